@@ -1,0 +1,60 @@
+"""A stack's folder, and the ports, secrets and settings that it remembers there."""
+
+import json
+import secrets
+from pathlib import Path
+
+from config.stack.ports import free_port, is_free
+
+PORTS = (
+    "supervisor",
+    "postgres",
+    "redis",
+    "rabbitmq",
+    "epmd",
+    "erlang",
+    "smtp",
+    "mailpit",
+    "flower",
+)
+SECRETS = ("supervisor", "postgres", "redis", "rabbitmq", "django", "metrics", "admin", "flower")
+
+
+class Home:
+    def __init__(self, path: Path) -> None:
+        self.path = path.resolve()
+        file = self.path / "stack.json"
+        saved = json.loads(file.read_text()) if file.exists() else {}
+        self.ports: dict[str, int] = saved.get("ports", {})
+        self.secrets: dict[str, str] = saved.get("secrets") or {
+            name: secrets.token_hex(32 if name == "django" else 12) for name in SECRETS
+        }
+        self.settings: dict[str, str] = saved.get("settings", {})
+        if not self.ports:
+            self.pick_ports()
+
+    def pick_ports(self) -> None:
+        """Keep the ports that are still free, so that URLs outlive a restart."""
+        for name in PORTS:
+            if name not in self.ports or not is_free(self.ports[name]):
+                self.ports[name] = free_port(besides=self.ports.values())
+
+    def save(self) -> None:
+        state = {"ports": self.ports, "secrets": self.secrets, "settings": self.settings}
+        self.write("stack.json", json.dumps(state, indent=2))
+
+    def folder(self, name: str = "") -> Path:
+        for folder in (self.path, self.path / name):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self.path / name
+
+    def write(self, name: str, text: str) -> Path:
+        """Replace a file whole, readable by its owner only."""
+        file = self.folder(str(Path(name).parent)) / Path(name).name
+        draft = file.with_name(f"{file.name}.{secrets.token_hex(4)}")
+        draft.touch(mode=0o600)
+        draft.write_text(text)
+        return draft.replace(file)
+
+    def log(self, process: str) -> Path:
+        return self.folder("logs") / f"{process}.log"

@@ -1,0 +1,30 @@
+import random
+import socket
+from collections.abc import Collection
+
+LOOPBACK = "127.0.0.1"
+# Below the ephemeral range, so that no outgoing connection takes a port while its server is down.
+CANDIDATES = range(10_000, 32_000)
+
+
+def is_free(port: int) -> bool:
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind((LOOPBACK, port))
+        except OSError:
+            return False
+    return True
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        probe.settimeout(1)
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+def free_port(besides: Collection[int] = ()) -> int:
+    while True:
+        port = random.SystemRandom().choice(CANDIDATES)
+        if port not in besides and is_free(port):
+            return port

@@ -1,0 +1,148 @@
+"""One supervisord for a stack: it restarts whatever dies, and keeps the logs."""
+
+import contextlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+import xmlrpc.client
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from config.stack import program
+from config.stack.errors import StackError
+from config.stack.home import Home
+from config.stack.ports import LOOPBACK, is_listening
+
+START_SECONDS = 180
+STOP_SECONDS = 60
+
+DAEMON = """
+[supervisord]
+logfile = %(here)s/../logs/supervisor.log
+pidfile = %(here)s/supervisor.pid
+umask = 077
+silent = true
+[inet_http_server]
+port = {host}:{port}
+username = leveling
+password = {password}
+[rpcinterface:supervisor]
+supervisor.rpcinterface_factory = supervisor.rpcinterface:make_main_rpcinterface
+"""
+
+PROGRAM = """
+[program:{name}]
+command = {command}
+priority = {priority}
+autostart = false
+autorestart = true
+startsecs = 0
+stopsignal = {signal}
+stopwaitsecs = {patience}
+killasgroup = true
+redirect_stderr = true
+stdout_logfile = %(here)s/../logs/{name}.log
+stdout_logfile_backups = 1
+"""
+
+
+class Supervisor:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.configuration = home.path / "run" / "supervisor.conf"
+
+    def daemon(self) -> psutil.Process | None:
+        """The running supervisord. Its command line is checked, since pids are reused."""
+        with contextlib.suppress(FileNotFoundError, ValueError, psutil.Error):
+            process = psutil.Process(int((self.home.path / "run" / "supervisor.pid").read_text()))
+            if str(self.configuration) in process.cmdline():
+                return process
+        return None
+
+    def launch(self, names: Iterable[str]) -> None:
+        """Start supervisord with these programs known and stopped. They stop in reverse order."""
+        port, password = self.home.ports["supervisor"], self.home.secrets["supervisor"]
+        sections = [DAEMON.format(host=LOOPBACK, port=port, password=password)]
+        sections += [self._section(name, priority) for priority, name in enumerate(names)]
+        self.home.write("run/supervisor.conf", "".join(sections))
+        command = [sys.executable, "-m", "supervisor.supervisord", "-c", str(self.configuration)]
+        with self.home.log("supervisor").open("a") as log:
+            subprocess.run(command, stdout=log, stderr=log, cwd=self.home.path)
+        self.wait("supervisor", lambda: is_listening(port) and bool(self.daemon()), seconds=30)
+
+    def define(self, name: str, definition: program.Program) -> None:
+        self.home.write(f"run/{name}.json", json.dumps(asdict(definition)))
+
+    def start(self, name: str) -> None:
+        if name not in self.pids():
+            self._api().startProcess(name, False)
+
+    def stop(self, *names: str, wait: bool = True) -> None:
+        for name in names:
+            with contextlib.suppress(xmlrpc.client.Fault):  # it was not running
+                self._api().stopProcess(name, False)
+        while wait and self.pids().keys() & names:
+            time.sleep(0.05)
+
+    def pids(self) -> dict[str, int]:
+        if not self.daemon():
+            return {}
+        return {row["name"]: row["pid"] for row in self._api().getAllProcessInfo() if row["pid"]}
+
+    def wait(self, name: str, ready: Callable[[], bool], seconds: float = START_SECONDS) -> None:
+        deadline = time.monotonic() + seconds
+        first = self.pids().get(name)
+        while not ready():
+            if name != "supervisor" and (not first or self.pids().get(name) != first):
+                raise self.failure(name, "stopped while starting")
+            if time.monotonic() > deadline:
+                raise self.failure(name, f"was not ready after {seconds:.0f} s")
+            time.sleep(0.05)
+
+    def failure(self, name: str, what: str) -> StackError:
+        log = self.home.log(name)
+        ending = "\n".join(log.read_text(errors="replace").strip().splitlines()[-8:])
+        return StackError(f"{name} {what}. The end of {log}:\n{ending}")
+
+    def shut_down(self) -> None:
+        if daemon := self.daemon():
+            daemon.terminate()
+            while self.daemon():
+                time.sleep(0.05)
+        program.kill_leftovers(*self.home.path.glob("run/*.json"))
+
+    def _section(self, name: str, priority: int) -> str:
+        file = self.home.path / "run" / f"{name}.json"
+        sources = os.pathsep.join(map(str, source_roots()))
+        command = [
+            "env",
+            f"PYTHONPATH={sources}",
+            sys.executable,
+            "-m",
+            program.__name__,
+            str(file),
+        ]
+        return PROGRAM.format(
+            name=name,
+            command=shlex.join(command).replace("%", "%%"),
+            priority=priority,
+            # On SIGTERM, PostgreSQL would wait for every client to leave.
+            signal="INT" if name == "postgres" else "TERM",
+            patience=STOP_SECONDS,
+        )
+
+    def _api(self) -> Any:
+        password, port = self.home.secrets["supervisor"], self.home.ports["supervisor"]
+        return xmlrpc.client.ServerProxy(f"http://leveling:{password}@{LOOPBACK}:{port}").supervisor
+
+
+def source_roots() -> list[Path]:
+    root = Path(__file__).resolve().parents[2]
+    return [root, root / "apps"]

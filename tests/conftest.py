@@ -1,0 +1,44 @@
+"""Unit tests start no server. Integration tests have PostgreSQL, an empty Redis and, when they
+ask for `broker`, RabbitMQ. Acceptance tests have a `site` and a `page`."""
+
+import os
+
+import hypothesis
+import pytest
+import redis
+
+from config.stack.supervisor import source_roots
+from tests.support.servers import SERVERS
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+os.environ["PYTHONPATH"] = os.pathsep.join(map(str, source_roots()))
+
+
+def pytest_unconfigure():
+    SERVERS.remove()
+
+
+@pytest.fixture(scope="session")
+def servers():
+    return SERVERS
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(servers):
+    """pytest-django asks for this just before it creates the test database."""
+    servers.start(servers.postgres, servers.redis)
+
+
+@pytest.fixture(scope="session")
+def redis_client(servers):
+    servers.start(servers.redis)
+    with redis.Redis.from_url(servers.redis.url()) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def broker(servers):
+    """RabbitMQ, running at the settings' URL: `.url()`, and `.control(...)` for rabbitmqctl."""
+    servers.start(servers.rabbitmq)
+    return servers.rabbitmq

@@ -1,0 +1,24 @@
+import kombu
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+
+
+def test_postgres_makes_commits_durable(db):
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT current_setting('fsync'), current_setting('synchronous_commit')")
+        assert cursor.fetchone() == ("on", "on")
+
+
+def test_redis_writes_nothing_to_disk(redis_client):
+    assert redis_client.config_get("save", "appendonly") == {"save": "", "appendonly": "no"}
+
+
+def test_rabbitmq_answers_at_the_settings_url(broker):
+    with kombu.Connection(settings.LEVELING["BROKER_URL"]) as amqp:
+        assert amqp.connection.server_properties["product"] == "RabbitMQ"
+    assert "leveling" in broker.control("list_vhosts")
+
+
+def test_no_migration_is_missing(db):
+    call_command("makemigrations", "--check", "--dry-run")
