@@ -1,0 +1,69 @@
+"""Postmark's send call and outbound search, after its API reference."""
+
+import uuid
+from email.utils import parseaddr
+
+from aiohttp import web
+
+from tests.support.providers.base import Accepted
+from tests.support.providers.web import WebServer
+
+
+class PostmarkServer(WebServer):
+    scheme = "postmark"
+
+    def __init__(self, port=0):
+        super().__init__(port)
+        self.messages = []
+        self.searches = 0
+        self.search_lag = 0  # this many searches find nothing
+        self.search_is_down = False
+
+    def _routes(self):
+        return [web.post("/email", self._send), web.get("/messages/outbound", self._search)]
+
+    async def _send(self, request):
+        if request.headers.get("X-Postmark-Server-Token") != self.token:
+            return self._error(401, 10, "No valid server token")
+        body = await request.json()
+        to = parseaddr(body["To"])[1]
+
+        def accept():
+            headers = {header["Name"]: header["Value"] for header in body.get("Headers", [])}
+            text, html = body.get("TextBody", ""), body.get("HtmlBody", "")
+            self.accepted.append(Accepted(to, body["Subject"], text, html, headers))
+            message = {
+                "MessageID": str(uuid.uuid4()),
+                "MessageStream": body.get("MessageStream", "outbound"),
+                "Metadata": body.get("Metadata", {}),
+            }
+            self.messages.append(message)
+            reply = {"To": to, "MessageID": message["MessageID"], "ErrorCode": 0, "Message": "OK"}
+            return web.json_response(reply)
+
+        return await self._answer(request, to, accept)
+
+    async def _search(self, request):
+        if request.headers.get("X-Postmark-Server-Token") != self.token:
+            return self._error(401, 10, "No valid server token")
+        if not {"count", "offset"} <= request.query.keys():
+            return self._error(422, 700, "count and offset are required")
+        if self.search_is_down:
+            return self._error(500, None, "Internal error")
+        self.searches += 1
+        wanted = {
+            name.removeprefix("metadata_"): value
+            for name, value in request.query.items()
+            if name.startswith("metadata_")
+        }
+        found = [
+            message
+            for message in self.messages
+            if self.searches > self.search_lag
+            and message["MessageStream"] == request.query.get("messagestream", "outbound")
+            and wanted.items() <= message["Metadata"].items()
+        ]
+        return web.json_response({"TotalCount": len(found), "Messages": found})
+
+    def _error(self, status, code, message):
+        return web.json_response({"ErrorCode": code, "Message": message}, status=status)
