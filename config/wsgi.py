@@ -1,8 +1,36 @@
-import os
+"""The web application. Programs' requests skip the middleware that only pages need."""
 
+import os
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
+
+from config.origin import PROBES, behind_edge
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 os.environ.setdefault("WEB_DATABASE_POOL", "16")
 
-application = get_wsgi_application()
+
+def handler_with(middleware: list[str]) -> WSGIHandler:
+    # A handler reads the setting once, as it is built.
+    usual, settings.MIDDLEWARE = settings.MIDDLEWARE, middleware
+    try:
+        return WSGIHandler()
+    finally:
+        settings.MIDDLEWARE = usual
+
+
+pages = get_wsgi_application()
+api = handler_with(settings.API_MIDDLEWARE)
+
+
+def route(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    path = environ["PATH_INFO"]
+    lean = path in PROBES or (path.startswith("/api/") and path != "/api/docs")
+    return (api if lean else pages)(environ, start_response)
+
+
+application = behind_edge(route, settings.ORIGIN_SECRETS) if settings.ORIGIN_SECRETS else route

@@ -1,7 +1,10 @@
 """A stack's folder, and the ports, secrets and settings that it remembers there."""
 
+import fcntl
 import json
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from config.stack.ports import free_port, is_free
@@ -23,24 +26,40 @@ SECRETS = ("supervisor", "postgres", "redis", "rabbitmq", "django", "metrics", "
 class Home:
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
-        file = self.path / "stack.json"
-        saved = json.loads(file.read_text()) if file.exists() else {}
+        self._load()
+
+    def _load(self) -> None:
+        saved = json.loads((self.path / "stack.json").read_text()) if self.exists() else {}
         self.ports: dict[str, int] = saved.get("ports", {})
         self.secrets: dict[str, str] = saved.get("secrets") or {
             name: secrets.token_hex(32 if name == "django" else 12) for name in SECRETS
         }
         self.settings: dict[str, str] = saved.get("settings", {})
+        self.samples: dict[str, str] = saved.get("samples", {})
         if not self.ports:
             self.pick_ports()
 
-    def pick_ports(self) -> None:
+    def exists(self) -> bool:
+        return (self.path / "stack.json").exists()
+
+    @contextmanager
+    def exclusively(self) -> Iterator[None]:
+        """Wait for any other `up` or `down` to finish, and see what it saved."""
+        with (self.folder() / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            self._load()
+            yield
+
+    def pick_ports(self, besides: int = 0) -> None:
         """Keep the ports that are still free, so that URLs outlive a restart."""
         for name in PORTS:
-            if name not in self.ports or not is_free(self.ports[name]):
-                self.ports[name] = free_port(besides=self.ports.values())
+            if self.ports.get(name, besides) == besides or not is_free(self.ports[name]):
+                self.ports[name] = free_port(besides=[besides, *self.ports.values()])
 
     def save(self) -> None:
-        state = {"ports": self.ports, "secrets": self.secrets, "settings": self.settings}
+        state = {name: getattr(self, name) for name in ("ports", "secrets", "settings", "samples")}
+        if not (self.path / ".gitignore").exists():
+            self.write(".gitignore", "*\n")
         self.write("stack.json", json.dumps(state, indent=2))
 
     def folder(self, name: str = "") -> Path:

@@ -1,5 +1,6 @@
 import random
 import socket
+import urllib.request
 from collections.abc import Collection
 
 LOOPBACK = "127.0.0.1"
@@ -28,3 +29,12 @@ def free_port(besides: Collection[int] = ()) -> int:
         port = random.SystemRandom().choice(CANDIDATES)
         if port not in besides and is_free(port):
             return port
+
+
+def answers(url: str) -> bool:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        direct.open(url, timeout=5).close()
+    except OSError:
+        return False
+    return True

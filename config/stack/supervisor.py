@@ -57,6 +57,7 @@ class Supervisor:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.configuration = home.path / "run" / "supervisor.conf"
+        self._first_pids: dict[str, int | None] = {}
 
     def daemon(self) -> psutil.Process | None:
         """The running supervisord. Its command line is checked, since pids are reused."""
@@ -82,7 +83,9 @@ class Supervisor:
 
     def start(self, name: str) -> None:
         if name not in self.pids():
-            self._api().startProcess(name, False)
+            with contextlib.suppress(xmlrpc.client.Fault):  # supervisor restarted it meanwhile
+                self._api().startProcess(name, False)
+        self._first_pids[name] = self.pids().get(name)
 
     def stop(self, *names: str, wait: bool = True) -> None:
         for name in names:
@@ -97,14 +100,17 @@ class Supervisor:
         return {row["name"]: row["pid"] for row in self._api().getAllProcessInfo() if row["pid"]}
 
     def wait(self, name: str, ready: Callable[[], bool], seconds: float = START_SECONDS) -> None:
+        """Wait until a program is ready. One that has had to be restarted has failed."""
         deadline = time.monotonic() + seconds
-        first = self.pids().get(name)
-        while not ready():
-            if name != "supervisor" and (not first or self.pids().get(name) != first):
+        while True:
+            is_ready = ready()
+            if name in self._first_pids and self.pids().get(name, 0) != self._first_pids[name]:
                 raise self.failure(name, "stopped while starting")
+            if is_ready:
+                return
             if time.monotonic() > deadline:
                 raise self.failure(name, f"was not ready after {seconds:.0f} s")
-            time.sleep(0.05)
+            time.sleep(0.1)
 
     def failure(self, name: str, what: str) -> StackError:
         log = self.home.log(name)

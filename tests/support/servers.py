@@ -2,7 +2,8 @@
 
 import itertools
 import secrets
-import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -14,7 +15,9 @@ from config.stack.stack import Stack
 
 class Servers:
     def __init__(self):
-        self.stack = Stack(Path(tempfile.gettempdir()) / f"leveling-test-{secrets.token_hex(6)}")
+        self.folder = Path(tempfile.gettempdir()) / f"leveling-test-{secrets.token_hex(6)}"
+        self.stack = Stack(self.folder / "servers")
+        self._janitor = None
         self.postgres = Postgres(self.stack.home)
         self.redis = Redis(self.stack.home)
         self.rabbitmq = RabbitMQ(self.stack.home)
@@ -25,9 +28,22 @@ class Servers:
 
     def start(self, *servers):
         if not self.stack.supervisor.daemon():
+            self.new_home("servers")
             self.stack.launch()
         running = self.stack.supervisor.pids()
         self.stack.start_servers(*(server for server in servers if server.name not in running))
+        self.stack.wait_for(*servers)
+
+    def new_home(self, name):
+        """A place for a stack, which is stopped and deleted however the test run ends."""
+        if not self._janitor:
+            self.folder.mkdir(mode=0o700)
+            self._janitor = subprocess.Popen(
+                [sys.executable, "-P", Path(__file__).with_name("janitor.py"), self.folder],
+                stdin=subprocess.PIPE,
+                start_new_session=True,
+            )
+        return self.folder / name
 
     def fresh_urls(self):
         """An empty database, virtual host and Redis database, for one site."""
@@ -45,8 +61,8 @@ class Servers:
         }
 
     def remove(self):
-        self.stack.supervisor.shut_down()
-        shutil.rmtree(self.stack.home.path, ignore_errors=True)
+        if self._janitor:
+            self._janitor.communicate()
 
 
 SERVERS = Servers()

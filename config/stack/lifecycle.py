@@ -1,0 +1,102 @@
+"""Starting and stopping a whole stack."""
+
+import os
+from functools import partial
+
+import django
+import kombu
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError, call_command
+from django.db import DatabaseError, connection
+
+from config.stack import processes
+from config.stack.errors import StackError
+from config.stack.ports import LOOPBACK, answers, is_free, is_listening
+from config.stack.servers import RabbitMQ
+from config.stack.stack import Stack
+
+
+def start(stack: Stack) -> None:
+    """Return once everything is ready. After a failure or an interruption, nothing runs."""
+    try:
+        stack.supervisor.shut_down()  # a killed supervisor leaves its programs running
+        configure(stack)
+        programs = processes.programs(stack)
+        stack.launch(*programs)
+        stack.start_servers(*stack.servers)
+        # RabbitMQ is slow to boot, and migrating does not need it.
+        stack.wait_for(*(server for server in stack.servers if not isinstance(server, RabbitMQ)))
+        prepare_database(stack)
+        stack.wait_for(*stack.servers)
+        check_broker(stack)
+        for name, program in programs.items():
+            stack.supervisor.define(name, program)
+        start_site(stack)
+    except BaseException:
+        stop(stack)
+        raise
+
+
+def stop(stack: Stack) -> None:
+    """The site stops first, so that work in hand finishes while its servers still answer."""
+    stack.supervisor.stop(*stack.supervisor.pids().keys() & {"scaler"})
+    stack.supervisor.stop(*stack.supervisor.pids().keys() - set(stack.server_names))
+    stack.supervisor.shut_down()
+
+
+def configure(stack: Stack) -> None:
+    port = processes.whole_number(os.environ, "LEVELING_PORT", 8000, range(1, 65536))
+    if not is_free(port):
+        raise StackError(f"Port {port} is taken. Free it, or set LEVELING_PORT to another.")
+    stack.remember(os.environ)
+    stack.home.pick_ports(besides=port)
+    os.environ.update(processes.django_environment(stack))
+
+
+def prepare_database(stack: Stack) -> None:
+    try:
+        django.setup()
+        call_command("migrate", verbosity=0, skip_checks=False)
+        if stack.database_is_local:
+            from config.stack import samples  # needs the models
+
+            samples.create_once(stack.home)
+    except DatabaseError as error:
+        raise StackError(f"Could not prepare the database at DATABASE_URL: {error}") from error
+    except (CommandError, ImproperlyConfigured, ValueError) as error:
+        raise StackError(f"The site's settings are wrong: {error}") from error
+    connection.close()
+
+
+def check_broker(stack: Stack) -> None:
+    with kombu.Connection(stack.environment()[RabbitMQ.variable]) as broker:
+        try:
+            broker.connect()
+        except (OSError, *broker.connection_errors) as error:
+            raise StackError(f"Could not reach RabbitMQ at CELERY_BROKER_URL: {error}") from error
+
+
+def start_site(stack: Stack) -> None:
+    readiness = {
+        "web": partial(answers, f"http://{LOOPBACK}:{stack.web_port}/healthz"),
+        **{
+            pool.name: partial(has_consumer, stack, pool.queue)
+            for pool in processes.pools(stack.home.settings)
+        },
+        "flower": partial(is_listening, stack.home.ports["flower"]),
+        # These have no port to ask. One that cannot start has exited by now.
+        **dict.fromkeys(["relay", "monitor", "scaler"], lambda: True),
+    }
+    for name in readiness:
+        stack.supervisor.start(name)
+    for name, ready in readiness.items():
+        stack.supervisor.wait(name, ready)
+
+
+def has_consumer(stack: Stack, queue: str) -> bool:
+    with kombu.Connection(stack.environment()[RabbitMQ.variable]) as broker:
+        try:
+            declared = kombu.Queue(queue).bind(broker.channel()).queue_declare(passive=True)
+        except broker.channel_errors:
+            return False
+        return declared.consumer_count > 0

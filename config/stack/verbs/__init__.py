@@ -1,0 +1,1 @@
+"""The verbs of the local stack. Each has `run(stack, options)`; some have `add_arguments`."""

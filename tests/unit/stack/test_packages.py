@@ -1,0 +1,24 @@
+import os
+
+import pytest
+
+from config.stack import packages
+from config.stack.errors import StackError
+
+
+@pytest.fixture(autouse=True)
+def platform_without_builds(monkeypatch, tmp_path):
+    async def install(spec, prefix):
+        raise RuntimeError(f"No candidates were found for {spec}")
+
+    monkeypatch.setattr(packages, "install", install)
+    monkeypatch.setenv("LEVELING_PROGRAMS", str(tmp_path))
+
+
+def test_a_program_with_no_build_is_taken_from_the_path():
+    assert packages.Package("shell 1.*", "sh", "set URL").search_path() == os.environ["PATH"]
+
+
+def test_a_program_found_nowhere_names_the_url_to_set():
+    with pytest.raises(StackError, match=r"No candidates.*Put absent on PATH, or set SOME_URL"):
+        packages.Package("absent 1.*", "absent", "set SOME_URL").search_path()
