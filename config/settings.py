@@ -103,7 +103,13 @@ DATABASES = {"default": env.db("DATABASE_URL", "postgres://")}
 DATABASES["default"]["OPTIONS"] = {"connect_timeout": 5, **DATABASES["default"].get("OPTIONS", {})}
 # Only the web server pools (see wsgi.py): Celery would close a pool around every task.
 if pool_size := env.int("WEB_DATABASE_POOL", 0):
-    DATABASES["default"]["OPTIONS"]["pool"] = {"min_size": 2, "max_size": pool_size, "timeout": 10}
+    DATABASES["default"]["OPTIONS"]["pool"] = {
+        "min_size": min(2, pool_size),
+        "max_size": pool_size,
+        "timeout": 10,
+        # Give up soon and start afresh, or the waits between tries would outlast an outage.
+        "reconnect_timeout": 3,
+    }
     DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

@@ -9,6 +9,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
 
 from config.origin import PROBES, behind_edge
+from config.pool import sweep_in_background
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 os.environ.setdefault("WEB_DATABASE_POOL", "16")
@@ -25,6 +26,7 @@ def handler_with(middleware: list[str]) -> WSGIHandler:
 
 pages = get_wsgi_application()
 api = handler_with(settings.API_MIDDLEWARE)
+sweep_in_background()
 
 
 def route(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

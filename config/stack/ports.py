@@ -31,10 +31,17 @@ def free_port(besides: Collection[int] = ()) -> int:
             return port
 
 
+def fetch(url: str) -> bytes:
+    """GET from a local server, past any proxy that the environment names."""
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+        url, timeout=30
+    ) as answer:
+        return answer.read()
+
+
 def answers(url: str) -> bool:
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
-        direct.open(url, timeout=5).close()
+        fetch(url)
     except OSError:
         return False
     return True

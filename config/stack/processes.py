@@ -89,3 +89,13 @@ def enter(stack: Stack) -> None:
     for name, value in django_environment(stack).items():
         if name == "DJANGO_SETTINGS_MODULE" or not os.environ.get(name):
             os.environ[name] = value
+
+
+def enter_running(stack: Stack, verb: str, unchanged: list[str]) -> None:
+    """Enter a stack that is up, refusing if the environment points these settings elsewhere."""
+    enter(stack)
+    for name in unchanged:
+        if os.environ[name] != stack.environment()[name]:
+            raise StackError(f"{verb} runs on the local stack only, and {name} points elsewhere.")
+    if not stack.supervisor.daemon():
+        raise StackError("The local stack is down: start it with `up`.")
