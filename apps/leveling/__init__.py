@@ -1,0 +1,43 @@
+"""Take a spike without falling over, losing work or doing it twice."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from leveling.domain.dependency import Dependency
+from leveling.domain.job import Job
+from leveling.domain.outcomes import ABSENT, Reject, Retry, Skip, Throttled, Unavailable
+from leveling.domain.registry import periodic
+from leveling.domain.states import Priority, Status
+from leveling.domain.submission import Receipt, Refused, Submission
+
+if TYPE_CHECKING:
+    from leveling.api import Command, batch_command, command, forget, operations
+
+__all__ = [
+    "ABSENT",
+    "Command",
+    "Dependency",
+    "Job",
+    "Priority",
+    "Receipt",
+    "Refused",
+    "Reject",
+    "Retry",
+    "Skip",
+    "Status",
+    "Submission",
+    "Throttled",
+    "Unavailable",
+    "batch_command",
+    "command",
+    "forget",
+    "operations",
+    "periodic",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Django imports this package before models may load, and these names need them.
+    if name in __all__:
+        return getattr(import_module("leveling.api"), name)
+    raise AttributeError(f"module 'leveling' has no attribute {name!r}")

@@ -1,0 +1,139 @@
+"""What an app author calls."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from typing import Any, Required, TypedDict, TypeVar, Unpack, get_args, get_origin, get_type_hints
+
+from django.db.models import QuerySet
+from pydantic import BaseModel
+
+from leveling.domain import registry
+from leveling.domain.declaration import Declaration
+from leveling.domain.dependency import Dependency
+from leveling.domain.job import Job, P
+from leveling.domain.states import Priority, Status
+from leveling.domain.submission import Receipt, Refused, Submission
+from leveling.engine import accept, cancel, lookup
+from leveling.models import Operation
+
+Hook = TypeVar("Hook", bound=Callable[..., Any])
+
+
+class Command(Declaration[P]):
+    """A declared command: submit it, and attach its hooks."""
+
+    def submit(self, payload: P, *, key: str, tenant: str = "", reference: str = "") -> Receipt:
+        """Record the command in the caller's transaction, or raise Refused."""
+        (result,) = self.submit_each([Submission(payload, key, tenant, reference)])
+        if isinstance(result, Refused):
+            raise result
+        return result
+
+    def submit_many(self, submissions: Iterable[Submission[P]]) -> list[Receipt]:
+        """Record all of the commands, or raise Refused and record none."""
+        return accept.accept_all(self, submissions)
+
+    def submit_each(self, submissions: Iterable[Submission[P]]) -> list[Receipt | Refused]:
+        """Record the commands that may come in, and return a receipt or a refusal for each."""
+        return accept.accept_each(self, list(submissions))
+
+    def cancel(self, *, reference: str, tenant: str = "") -> int:
+        """Cancel a reference's work that has not started, and ask its long work to stop."""
+        return cancel.cancel(self, lookup.entries(tenant, reference))
+
+    def progress(self, *, reference: str, tenant: str = "") -> Counter[Status]:
+        return lookup.progress(lookup.operations(tenant, reference).filter(command=self.name))
+
+    def prepare(self, hook: Hook) -> Hook:
+        """Run before each call. Its value is stored first, and is then `job.prepared`."""
+        return self._attach("prepare", hook)
+
+    def reconcile(self, hook: Hook) -> Hook:
+        """Answer for a call in doubt: its result, ABSENT, or None if there is no telling."""
+        return self._attach("reconcile", hook)
+
+    def on_success(self, hook: Hook) -> Hook:
+        """Run with the job and its result, in the transaction that completes the operation."""
+        return self._attach("on_success", hook)
+
+    def upgrade(self, hook: Hook) -> Hook:
+        """Turn the data of an older version into data that the present schema accepts."""
+        return self._attach("upgrade", hook)
+
+    def _attach(self, name: str, hook: Hook) -> Hook:
+        if name != "upgrade" and not self.dependency:
+            raise ValueError(f"Command {self.name!r}: `{name}` is for commands with a dependency.")
+        if getattr(self.hooks, name):
+            raise ValueError(f"Command {self.name!r} already has a `{name}` hook.")
+        setattr(self.hooks, name, hook)
+        return hook
+
+
+class Options(TypedDict, total=False):
+    """The defaults are Declaration's."""
+
+    owner: Required[str]
+    priority: Priority
+    dependency: Dependency | None
+    objective: timedelta
+    depth: int
+    depth_after: timedelta
+    max_backlog: int
+    max_age: timedelta | None
+    attempts: int
+    time_limit: timedelta
+    heartbeat: timedelta | None
+    retention: timedelta
+    version: int
+    ordering: Callable[[Any], str] | None
+    sheddable: bool
+    cancellable: bool
+    secret: bool
+    link: Callable[[str, str], str] | None
+
+
+def command(
+    name: str, **options: Unpack[Options]
+) -> Callable[[Callable[[Job[P]], Any]], Command[P]]:
+    """Declare a handler of one job. With a dependency, its effect is outside the database."""
+    return lambda handler: _declare(name, handler, batched=False, **options)
+
+
+def batch_command(
+    name: str, *, size: int = 200, **options: Unpack[Options]
+) -> Callable[[Callable[[list[Job[P]]], None]], Command[P]]:
+    """Declare a handler that changes the database for up to `size` jobs at once."""
+    return lambda handler: _declare(name, handler, batched=True, size=size, **options)
+
+
+def operations(*, reference: str, tenant: str = "") -> QuerySet[Operation]:
+    """The operations submitted with this business reference, oldest first."""
+    return lookup.operations(tenant, reference).select_related("entry").order_by("id")
+
+
+def forget(operations: QuerySet[Operation], note: str = "its data was erased") -> int:
+    """End these operations and erase their payloads. Returns how many are still running."""
+    return cancel.forget(operations, note)
+
+
+def _declare(name: str, handler: Callable[[Any], Any], **options: Any) -> Command[Any]:
+    schema = _schema_of(handler, options["batched"])
+    declared = Command(name=name, handler=handler, schema=schema, **options)
+    registry.register(declared)
+    return declared
+
+
+def _schema_of(handler: Callable[[Any], Any], batched: bool) -> type[BaseModel]:
+    hints = [hint for name, hint in get_type_hints(handler).items() if name != "return"]
+    job = hints[0] if len(hints) == 1 else None
+    if batched:
+        job = get_args(job)[0] if get_origin(job) is list else None
+    schema = get_args(job)[0] if get_origin(job) is Job else None
+    if not (isinstance(schema, type) and issubclass(schema, BaseModel)):
+        expected = "list[Job[Payload]]" if batched else "Job[Payload]"
+        raise TypeError(
+            f"{handler.__qualname__} must take one argument, annotated {expected}, "
+            "where Payload is a pydantic model."
+        )
+    return schema

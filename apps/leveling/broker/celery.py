@@ -1,0 +1,43 @@
+"""The engine's own Celery app. It shares no setting, queue or task with a project's."""
+
+from celery import Celery
+
+from leveling.broker.topology import work_queue
+from leveling.conf import config
+from leveling.domain.states import Priority
+
+# Celery's Django fix-up would make this the default app, and reconnect for every task.
+app = Celery("leveling", set_as_current=False, fixups=[], backend="disabled")
+app.add_defaults(
+    lambda: {
+        # Unlike broker_url, these two do not yield to a project's CELERY_BROKER_URL.
+        "broker_read_url": config().broker_url,
+        "broker_write_url": config().broker_url,
+        "broker_url": config().broker_url,
+        "broker_connection_retry_on_startup": True,
+        "broker_connection_max_retries": None,
+        "broker_channel_error_retry": True,
+        "broker_heartbeat": 20,
+        "accept_content": ["json"],
+        "control_exchange": "leveling",
+        "event_exchange": "leveling.events",
+        "task_queues": [work_queue(priority) for priority in Priority],
+        "task_default_queue": work_queue(Priority.NORMAL).name,
+        "task_create_missing_queues": False,
+        "task_ignore_result": True,
+        "task_acks_late": True,
+        "task_acks_on_failure": False,
+        "task_acks_on_timeout": False,
+        "task_reject_on_worker_lost": True,
+        "worker_consumer": "leveling.broker.guards:Consumer",
+        "worker_prefetch_multiplier": 1,
+        "worker_send_task_events": True,
+        "worker_hijack_root_logger": False,
+        # Killing a child in mid-call would put that call in doubt. A second copy claims nothing.
+        "worker_cancel_long_running_tasks_on_connection_loss": False,
+        "worker_enable_prefetch_count_reduction": False,
+        # Retries are the outbox's, so Celery's 28 delay queues are not needed.
+        "worker_detect_quorum_queues": False,
+        "worker_lost_wait": 1,
+    }
+)

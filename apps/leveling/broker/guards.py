@@ -1,0 +1,71 @@
+"""Where Celery would acknowledge a message into nowhere, or stop, dead-letter it instead."""
+
+import logging
+from collections.abc import Callable
+from queue import SimpleQueue
+from typing import Any
+
+from billiard.exceptions import Terminated, TimeLimitExceeded, WorkerLostError
+from celery.worker import consumer, request
+
+from leveling.broker.topology import dead_queue
+
+logger = logging.getLogger(__name__)
+
+dead_children: SimpleQueue[int] = SimpleQueue()
+"""The process ids of pool children that died in the middle of a message."""
+
+
+class Consumer(consumer.Consumer):
+    def connect(self) -> Any:
+        connection = super().connect()
+        with connection.channel() as channel:
+            dead_queue()(channel).declare()
+        return connection
+
+    def on_decode_error(self, message: Any, exc: Exception) -> None:
+        _dead_letter(message, type(exc).__name__)
+
+    def on_unknown_message(self, body: Any, message: Any) -> None:
+        _dead_letter(message, "not a task")
+
+    def on_unknown_task(self, body: Any, message: Any, exc: Exception) -> None:
+        _dead_letter(message, "unknown task")
+
+    def on_invalid_task(self, body: Any, message: Any, exc: Exception) -> None:
+        _dead_letter(message, "invalid task")
+
+    def create_task_handler(self, *args: Any, **kwargs: Any) -> Callable[[Any], None]:
+        handle = super().create_task_handler(*args, **kwargs)
+
+        def handle_safely(message: Any) -> None:
+            try:
+                handle(message)
+            except (*self.connection_errors, *self.channel_errors):
+                raise
+            except Exception as error:
+                _dead_letter(message, type(error).__name__)
+
+        return handle_safely
+
+
+class Request(request.Request):
+    def _announce_revoked(self, *args: Any, **kwargs: Any) -> None:
+        # Private, but the only step before Celery acknowledges a revoked or expired message.
+        self.reject(requeue=False)
+        super()._announce_revoked(*args, **kwargs)  # type: ignore[misc]
+
+    def on_failure(self, exc_info: Any, *args: Any, **kwargs: Any) -> None:
+        if self.worker_pid and issubclass(exc_info.type, _DEATHS):
+            dead_children.put(self.worker_pid)
+        super().on_failure(exc_info, *args, **kwargs)
+
+
+_DEATHS = (WorkerLostError, Terminated, TimeLimitExceeded, SystemExit)
+
+
+def _dead_letter(message: Any, why: str) -> None:
+    # Celery's own handlers would log the body, which may hold anything.
+    logger.error("Dead-lettering a message that cannot be run: %s", why)
+    if not message.acknowledged:
+        message.reject(requeue=False)

@@ -1,0 +1,33 @@
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+
+class Entry(NamedTuple):
+    """An outbox entry with its operation, as a worker claims it or the monitor recovers it."""
+
+    id: UUID
+    command: str
+    tenant: str
+    ordering_key: str
+    attempts: int
+    failures: int
+    solo: bool
+    in_doubt: bool
+    asked: int
+    prepared: str | None
+    applied: str | None
+    first_called_at: datetime | None
+    expires_at: datetime | None
+    stop_requested: bool
+    key: str
+    reference: str
+    payload: str
+    version: int
+    received_at: datetime
+    traceparent: str
+
+    @property
+    def untouched(self) -> bool:
+        """Nothing can have happened outside the database, so the work may still be called off."""
+        return not self.in_doubt and self.applied is None

@@ -1,0 +1,38 @@
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+from uuid import UUID
+
+from pydantic import BaseModel
+
+P = TypeVar("P", bound=BaseModel)
+
+
+@dataclass(frozen=True, slots=True)
+class Job(Generic[P]):
+    """One operation as its handler sees it."""
+
+    id: UUID
+    command: str
+    tenant: str
+    key: str
+    reference: str
+    payload: P = field(repr=False)
+    version: int
+    received_at: datetime
+    attempt: int
+    traceparent: str
+    now: datetime
+    prepared: Any = field(default=None, repr=False)
+    first_called_at: datetime | None = None
+    asked: int = 0
+    on_heartbeat: Callable[[float | None], None] | None = field(default=None, repr=False)
+
+    def heartbeat(self, progress: float | None = None) -> None:
+        """Keep the lease of long work, and report progress from 0 to 1.
+
+        Raises Skip once the work has been cancelled.
+        """
+        if self.on_heartbeat:
+            self.on_heartbeat(progress)

@@ -1,0 +1,69 @@
+"""How much of a command may be with the broker and the workers at once.
+
+The rest of the backlog stays in PostgreSQL, where pause, cancel and fairness can still reach it.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from leveling.domain.declaration import Declaration
+from leveling.domain.snapshot import DependencyState
+
+LANES = 16
+"""The most calls that one worker process makes at once."""
+
+LARGEST_EXTERNAL_BATCH = 100
+ASSUMED_LATENCY = 0.1
+RAMP_SECONDS = 30
+
+
+class Window(NamedTuple):
+    size: int
+    messages: int
+    items: int
+
+
+def compartment(command: Declaration[Any]) -> tuple[str, str]:
+    """Commands on one queue that call the same dependency share a window."""
+    return command.priority, command.dependency.name if command.dependency else command.name
+
+
+def database_window(command: Declaration[Any], processes: int) -> Window:
+    # One message running and one waiting for each process, so that none stands idle.
+    messages = max(1, 2 * processes)
+    return Window(command.size, messages, messages * command.size)
+
+
+def external_window(command: Declaration[Any], state: DependencyState, share: int) -> Window:
+    """About a second of calls in each message, and two seconds of them in all."""
+    if not state.reachable or state.held_for:
+        return Window(1, 0, 0)
+    if command.heartbeat:
+        return Window(1, share, state.concurrency)
+    if state.breaker != "closed":
+        return Window(1, 1, 1)
+    latency = state.latency or ASSUMED_LATENCY
+    rate = throughput(state)
+    at_once = math.ceil(rate * latency)
+    size = max(math.ceil(min(rate, LANES / latency)), min(at_once, LANES))
+    return Window(min(size, LARGEST_EXTERNAL_BATCH), share, math.ceil(2 * rate) + at_once)
+
+
+def throughput(state: DependencyState) -> float:
+    """The calls a second that a dependency's limits allow."""
+    return min(state.per_second or math.inf, state.concurrency / (state.latency or ASSUMED_LATENCY))
+
+
+def bulkhead(processes: int, neighbours: Iterable[Declaration[Any]]) -> int:
+    """How many of a queue's processes one dependency may hold, given the queue's commands."""
+    needs = {command.dependency for command in neighbours}
+    kept_for_the_database = None in needs
+    return max(1, (processes - kept_for_the_database) // max(1, len(needs - {None})))
+
+
+def ramp_allowance(seconds_since_resume: float) -> float:
+    """How many items may have left since a resume: twice as many every two seconds."""
+    if seconds_since_resume >= RAMP_SECONDS:
+        return math.inf
+    return 2 * 2 ** (seconds_since_resume / 2)

@@ -1,0 +1,131 @@
+"""External effects: prepare, take a permit, record "calling", call, and store how it ended.
+
+A lane is not used again until its last call is stored, so a crash leaves in doubt only the calls
+that were in flight.
+"""
+
+import time
+from collections import deque
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from pydantic_core import from_json
+
+from leveling.domain.declaration import STARTING_TIME
+from leveling.domain.job import Job
+from leveling.domain.outcomes import LeaseLost, Skip, TimedOut
+from leveling.domain.windows import LANES
+from leveling.engine.batch import Batch
+from leveling.engine.lanes import Call
+from leveling.engine.replies import complete, settle
+from leveling.engine.time_limit import time_limit
+from leveling.limits.permits import RENEW_SECONDS, Permits, Signal
+from leveling.store import claims
+from leveling.store.sql import as_json, is_outage
+
+
+class Stuck(Exception):
+    """A call outlasted its limit. Only ending the process makes sure that it goes no further."""
+
+
+class Calls:
+    def __init__(self, batch: Batch, permits: Permits) -> None:
+        self.batch = batch
+        self.command = batch.command
+        self.permits = permits
+        self.lanes = min(LANES, permits.dependency.concurrency)
+        self.waiting: deque[Job[Any]] = deque()
+        self.prepared: list[Call] = []
+        self.under_way: dict[Future[None], Call] = {}
+
+    def run(self, jobs: list[Job[Any]]) -> None:
+        applied = {job.id: self.batch.entries[job.id].applied for job in jobs}
+        complete(self.batch, [(j, from_json(r)) for j in jobs if (r := applied[j.id]) is not None])
+        self.waiting.extend(job for job in jobs if applied[job.id] is None)
+        renew_at = time.monotonic() + RENEW_SECONDS
+        while self.waiting or self.prepared or self.under_way:
+            pause = min(self._start_more(), RENEW_SECONDS)
+            self._settle_finished(pause)
+            if time.monotonic() >= renew_at:
+                self._keep_alive()
+                renew_at = time.monotonic() + RENEW_SECONDS
+
+    def _start_more(self) -> float:
+        """Returns how long to wait before trying to start more."""
+        while (
+            self.waiting
+            and len(self.prepared) + len(self.under_way) < self.lanes
+            and self.batch.starting_time_left
+        ):
+            self._prepare(self.waiting.popleft())
+        pause = self._start_permitted() if self.prepared else 0
+        if not self.batch.starting_time_left:
+            self._stop_starting()
+        return RENEW_SECONDS if self.under_way and not self.prepared else pause
+
+    def _prepare(self, job: Job[Any]) -> None:
+        entry = self.batch.entries[job.id]
+        prepared = entry.prepared
+        if (hook := self.command.hooks.prepare) and not entry.in_doubt:
+            try:
+                with time_limit(self.command.patience):
+                    prepared = as_json(hook(job))
+            except (Exception, TimedOut) as error:
+                if is_outage(error):
+                    return self.batch.excuse([job.id], error)
+                return self.batch.fail(entry, error)
+            job = replace(job, prepared=from_json(prepared))
+        token = f"{self.batch.epoch.hex}:{job.id.hex}"
+        return self.prepared.append(Call(self.command, job, token, entry.in_doubt, prepared))
+
+    def _start_permitted(self) -> float:
+        start_by = time.monotonic() + STARTING_TIME.total_seconds()
+        granted, pause = self.permits.acquire([call.token for call in self.prepared])
+        if not granted:
+            return pause
+        calls, self.prepared = self.prepared[:granted], self.prepared[granted:]
+        prepared = {call.job.id: call.prepared for call in calls}
+        marked = self.batch.patiently(
+            partial(claims.mark_calling, self.batch.epoch, prepared, self.command.lease)
+        )
+        for call in calls:
+            if call.job.id in marked:
+                self.under_way[call.start(self.permits, start_by)] = call
+            else:
+                self.permits.release(call.token, Signal.UNUSED)
+        return pause
+
+    def _stop_starting(self) -> None:
+        self.batch.hand_back([*self.waiting, *(call.job for call in self.prepared)])
+        self.waiting.clear()
+        self.prepared.clear()
+
+    def _settle_finished(self, pause: float) -> None:
+        if not self.under_way:
+            time.sleep(pause)
+            return
+        wait(self.under_way, pause, FIRST_COMPLETED)
+        finished = [future for future in self.under_way if future.done()]
+        settle(self.batch, [self.under_way.pop(future) for future in finished])
+
+    def _keep_alive(self) -> None:
+        self.permits.renew()
+        calls = list(self.under_way.values())
+        if calls and all(call.overdue for call in calls):
+            self._stop_starting()
+            raise Stuck(self.command.name)
+        for call in calls:
+            if self.command.heartbeat and call.alive_at > call.renewed_at:
+                self._renew_lease(call)
+
+    def _renew_lease(self, call: Call) -> None:
+        call.renewed_at = time.monotonic()
+        stop = self.batch.patiently(
+            partial(claims.renew, self.batch.epoch, call.job.id, self.command.lease, call.progress)
+        )
+        if stop is None:
+            call.interruption = LeaseLost()
+        elif stop:
+            call.interruption = Skip("cancelled on request")

@@ -1,0 +1,104 @@
+"""Pause, resume and limits. They live in PostgreSQL, so they outlast every restart."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+
+from leveling import clock
+from leveling.domain import registry
+from leveling.domain.declaration import Declaration
+from leveling.domain.dependency import Dependency
+from leveling.engine import audit
+from leveling.engine.audit import NotDone
+from leveling.limits import doorbell, permits
+from leveling.models import Control
+from leveling.store import dispatch
+
+
+@dataclass(frozen=True)
+class Controls:
+    by_name: dict[str, Control]
+
+    def is_paused(self, name: str) -> bool:
+        return name in self.by_name and self.by_name[name].paused_at is not None
+
+    def pauses(self, command: Declaration[Any]) -> bool:
+        return any(map(self.is_paused, command.controlled_by))
+
+    def ramp_from(self, command: Declaration[Any]) -> datetime | None:
+        known = [self.by_name[name] for name in command.controlled_by if name in self.by_name]
+        return max((control.ramp_from for control in known if control.ramp_from), default=None)
+
+    def limits(self, dependency: Dependency) -> Dependency:
+        if (control := self.by_name.get(dependency.name)) is None:
+            return dependency
+        return replace(
+            dependency,
+            per_second=control.per_second or dependency.per_second,
+            concurrency=control.concurrency or dependency.concurrency,
+        )
+
+
+def load() -> Controls:
+    return Controls(Control.objects.in_bulk())
+
+
+@transaction.atomic
+def pause(name: str, *, by: str, reason: str = "") -> None:
+    """Start nothing more of a command, a queue or a dependency. What is running finishes."""
+    affected = _commands_under(name)
+    dispatch.lock()
+    if load().is_paused(name):
+        return
+    _store(name, paused_at=clock.now(), paused_by=by, reason=reason)
+    dispatch.recall_unstarted(affected)
+    audit.record("pause", name, by=by, reason=reason)
+
+
+@transaction.atomic
+def resume(name: str, *, by: str, reason: str = "", at_once: bool = False) -> None:
+    _commands_under(name)
+    if load().is_paused(name) or at_once:
+        ramp_from = None if at_once else clock.now()
+        _store(name, paused_at=None, paused_by="", reason="", ramp_from=ramp_from)
+    audit.record("resume", name, by=by, reason=reason, detail="at once" if at_once else "ramped")
+    if name in registry.dependencies():
+        transaction.on_commit(lambda: permits.forget_trouble(name))
+    transaction.on_commit(doorbell.ring)
+
+
+@transaction.atomic
+def set_limits(
+    name: str, *, per_second: float | None, concurrency: int | None, by: str, reason: str = ""
+) -> Dependency:
+    """Override a dependency's limits. None goes back to the declared one."""
+    if (declared := registry.dependencies().get(name)) is None:
+        raise NotDone(f"No dependency is named {name!r}. {_choices(registry.dependencies())}")
+    try:
+        limits = Dependency(
+            name,
+            declared.per_second if per_second is None else per_second,
+            declared.concurrency if concurrency is None else concurrency,
+        )
+    except ValueError as error:
+        raise NotDone(error) from error
+    _store(name, per_second=per_second, concurrency=concurrency)
+    audit.record("limit", name, by=by, reason=reason, detail=str(limits))
+    return limits
+
+
+def _commands_under(name: str) -> list[str]:
+    if name not in (names := registry.controllable_names()):
+        raise NotDone(f"No command, queue or dependency is named {name!r}. {_choices(names)}")
+    return [each.name for each in registry.commands.values() if name in each.controlled_by]
+
+
+def _choices(names: Any) -> str:
+    return f"Choose from: {', '.join(names)}."
+
+
+def _store(name: str, **values: Any) -> None:
+    Control.objects.bulk_create([Control(name=name)], ignore_conflicts=True)
+    Control.objects.filter(name=name).update(**values)

@@ -1,0 +1,85 @@
+"""Store how calls to a dependency ended."""
+
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+from pydantic_core import to_json
+
+from leveling.domain import verdicts
+from leveling.domain.causes import Cause, describe
+from leveling.domain.job import Job
+from leveling.domain.outcomes import ABSENT, LeaseLost, Retry, TimedOut, Unavailable
+from leveling.domain.states import Stage
+from leveling.engine import audit, controls
+from leveling.engine.batch import Batch
+from leveling.engine.lanes import Call
+from leveling.engine.time_limit import time_limit
+from leveling.store.sql import bound_transaction, is_outage
+
+Applied = tuple[Job[Any], Any]
+
+
+def settle(batch: Batch, calls: list[Call]) -> None:
+    applied: list[Applied] = []
+    for call in calls:
+        entry = batch.entries[call.job.id]
+        if call.error:
+            _failed(batch, call, call.error)
+        elif call.asking and call.result is ABSENT:
+            batch.postpone([verdicts.found_absent(batch.command, entry)])
+        elif call.asking and call.result is None:
+            batch.postpone([verdicts.park(entry, Cause("the provider cannot tell"))])
+        else:
+            applied.append((call.job, call.result))
+    complete(batch, applied)
+
+
+def complete(batch: Batch, applied: list[Applied]) -> None:
+    """Complete calls that took effect. If that fails, only the completion is tried again."""
+    if not applied:
+        return
+    try:
+        batch.patiently(partial(_commit, batch, applied))
+    except (Exception, TimedOut, LeaseLost) as error:
+        if is_outage(error):
+            raise
+        if len(applied) > 1:
+            for one in applied:
+                complete(batch, [one])
+        elif not isinstance(error, LeaseLost):
+            [(job, result)] = applied
+            entry = batch.entries[job.id]._replace(applied=_stored(result), in_doubt=False)
+            batch.postpone([verdicts.charge(batch.command, entry, describe(error, entry.payload))])
+
+
+@transaction.atomic
+def _commit(batch: Batch, applied: list[Applied]) -> None:
+    if hook := batch.command.hooks.on_success:
+        bound_transaction(batch.command.lease.total_seconds())
+        with time_limit(batch.command.patience):
+            for job, result in applied:
+                hook(job, result)
+    results = {job.id: _stored(result) for job, result in applied}
+    batch.complete(results, results)
+
+
+def _failed(batch: Batch, call: Call, error: BaseException) -> None:
+    entry = batch.entries[call.job.id]
+    if isinstance(error, LeaseLost):
+        # No call was made, or the work is another's by now and this write matches nothing.
+        batch.postpone([verdicts.Verdict(entry, Stage.READY)])
+        return
+    if isinstance(error, Unavailable) and error.pause and (dependency := batch.command.dependency):
+        reason = describe(error, entry.payload).summary
+        batch.patiently(partial(controls.pause, dependency.name, by=audit.ENGINE, reason=reason))
+    if isinstance(error, Retry) and call.breaker_open:
+        batch.postpone([verdicts.excuse(entry, describe(error, entry.payload))])
+    else:
+        batch.fail(entry, error, called=True)
+
+
+def _stored(result: Any) -> str:
+    # The call has happened, so a result that is not JSON must not stop its completion.
+    stored = to_json(result, serialize_unknown=True, inf_nan_mode="null", bytes_mode="base64")
+    return stored.decode().replace("\\u0000", "\\ufffd")

@@ -1,0 +1,85 @@
+"""Run one message: claim its entries, sort out those that cannot run, and execute the rest."""
+
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from opentelemetry.trace import SpanKind
+
+from leveling.domain import registry
+from leveling.domain.declaration import STARTING_TIME, Declaration
+from leveling.domain.job import Job
+from leveling.domain.outcomes import Reject, Unavailable
+from leveling.domain.states import Status
+from leveling.engine import controls
+from leveling.engine.batch import Batch, job_of, patiently
+from leveling.engine.calls import Calls
+from leveling.engine.cancel import TOO_OLD
+from leveling.engine.transactions import transact
+from leveling.limits import doorbell
+from leveling.limits.permits import Permits
+from leveling.store import claims, presence
+from leveling.telemetry import counters, tracing
+
+
+class UndeclaredCommand(LookupError):
+    """This worker's code does not have the command, as during a deploy."""
+
+
+def work(name: str, epoch: UUID, permits: Callable[..., Permits] = Permits) -> int:
+    """Returns how many entries were claimed: none, if the message is a duplicate or was voided."""
+    if (command := registry.commands.get(name)) is None:
+        raise UndeclaredCommand(name)
+    if (batch := _claim(command, epoch)) is None:
+        return 0
+    origins = (entry.traceparent for entry in batch.entries.values())
+    with tracing.span(f"process {command.priority}", SpanKind.CONSUMER, origins, {}):
+        jobs = _runnable(batch)
+        if dependency := command.dependency:
+            limits = batch.patiently(controls.load).limits(dependency)
+            Calls(batch, permits(limits, command.priority)).run(jobs)
+        else:
+            transact(batch, jobs)
+    counters.add("busy_seconds", name, amount=time.monotonic() - batch.started)
+    counters.add("claimed", name, amount=len(batch.entries))
+    doorbell.ring()
+    return len(batch.entries)
+
+
+def _claim(command: Declaration[Any], epoch: UUID) -> Batch | None:
+    claim = partial(
+        claims.claim,
+        command.name,
+        epoch,
+        worker=presence.process_name(),
+        lease=command.lease,
+        running=command.dependency is None,
+    )
+    entries, taken_at = patiently(claim, STARTING_TIME + timedelta(seconds=7))
+    return Batch(command, epoch, {e.id: e for e in entries}, taken_at) if taken_at else None
+
+
+def _runnable(batch: Batch) -> list[Job[Any]]:
+    jobs, expired, stopped = [], [], []
+    for entry in batch.entries.values():
+        if entry.untouched and entry.expires_at and entry.expires_at <= batch.taken_at:
+            expired.append(entry.id)
+        elif entry.untouched and entry.stop_requested:
+            stopped.append(entry.id)
+        elif entry.version > batch.command.version:
+            batch.fail(
+                entry, Unavailable(f"waiting for a worker that knows version {entry.version}")
+            )
+        else:
+            try:
+                jobs.append(job_of(batch.command, entry, batch.taken_at))
+            except Exception as error:
+                unreadable = Reject(f"the payload of version {entry.version} cannot be read")
+                unreadable.__cause__ = error
+                batch.fail(entry, error if entry.in_doubt else unreadable)
+    batch.call_off(expired, Status.EXPIRED, TOO_OLD)
+    batch.call_off(stopped, Status.CANCELLED, "cancelled on request")
+    return jobs

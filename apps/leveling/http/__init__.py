@@ -1,0 +1,21 @@
+"""Accepting commands over HTTP, with django-ninja."""
+
+from leveling.domain.submission import Refused as Problem
+from leveling.http.api import make_api
+from leveling.http.operations import operations_router
+from leveling.http.problems import ProblemOut, problem_response
+from leveling.http.receipts import ACCEPTS, ReceiptOut, accepted, idempotency_key
+from leveling.http.together import together
+
+__all__ = [
+    "ACCEPTS",
+    "Problem",
+    "ProblemOut",
+    "ReceiptOut",
+    "accepted",
+    "idempotency_key",
+    "make_api",
+    "operations_router",
+    "problem_response",
+    "together",
+]

@@ -1,0 +1,33 @@
+"""What producers share through Redis: the monitor's snapshot, and each tenant's rate."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from redis import RedisError
+
+from leveling.domain.snapshot import Snapshot
+from leveling.redis_client import key, redis
+
+# A request may be waiting on these calls.
+TIMEOUT_SECONDS = 0.1
+
+
+def post(snapshot: Snapshot, valid_seconds: int) -> None:
+    with suppress(RedisError):
+        redis().set(key("snapshot"), snapshot.model_dump_json(), ex=valid_seconds)
+
+
+def read() -> Snapshot | None:
+    posted = redis(TIMEOUT_SECONDS).get(key("snapshot"))
+    return Snapshot.model_validate_json(posted) if posted else None
+
+
+def pool_arrivals(minute: int, arrivals: Mapping[str, int]) -> dict[str, int]:
+    """Add this process's arrivals to the fleet's, and return those tenants' totals."""
+    if not arrivals:
+        return {}
+    tally = key("arrivals", str(minute))
+    pipeline = redis(TIMEOUT_SECONDS).pipeline(transaction=False)
+    for tenant, count in arrivals.items():
+        pipeline.hincrby(tally, tenant, count)
+    return dict(zip(arrivals, pipeline.expire(tally, 120).execute(), strict=False))

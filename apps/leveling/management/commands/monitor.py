@@ -1,0 +1,16 @@
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from leveling.broker.channel import Broker
+from leveling.engine import daemon
+from leveling.engine.monitor import TICK_SECONDS, Monitor
+from leveling.models import Process
+
+
+class Command(BaseCommand):
+    help = "Measure, shed, scale, alert, recover and prune until stopped. Of several, one acts."
+
+    def handle(self, **_: Any) -> None:
+        monitor = Monitor(Broker())
+        daemon.serve(Process.Kind.MONITOR, monitor.step, lambda stop: stop.wait(TICK_SECONDS))

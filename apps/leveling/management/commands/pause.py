@@ -1,0 +1,17 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from leveling.engine import controls
+from leveling.management.arguments import OperatorCommand
+
+
+class Command(OperatorCommand):
+    help = "Start no more work of a command, queue or dependency. It is still accepted, and waits."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name", help="a command, a queue or a dependency")
+
+    def handle(self, name: str, by: str, reason: str, **_: Any) -> None:
+        controls.pause(name, by=by, reason=reason)
+        self.stdout.write(f"Paused {name}. Work that is running will finish.")

@@ -1,0 +1,21 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from leveling.domain.windows import RAMP_SECONDS
+from leveling.engine import controls
+from leveling.management.arguments import OperatorCommand
+
+
+class Command(OperatorCommand):
+    help = "Resume a paused command, queue or dependency, gently."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name", help="a command, a queue or a dependency")
+        parser.add_argument("--now", action="store_true", help="at full speed, with no ramp")
+
+    def handle(self, name: str, now: bool, by: str, reason: str, **_: Any) -> None:
+        ramping = controls.load().is_paused(name) and not now
+        controls.resume(name, by=by, reason=reason, at_once=now)
+        ramp = f" It reaches full speed within {RAMP_SECONDS} seconds." if ramping else ""
+        self.stdout.write(f"{name} is not paused any more.{ramp}")

@@ -1,0 +1,33 @@
+from django.db import models
+
+
+class Control(models.Model):
+    """What has been decided about a command, a queue or a dependency."""
+
+    name = models.CharField(primary_key=True, max_length=100)
+    paused_at = models.DateTimeField(null=True)
+    paused_by = models.CharField(max_length=200, blank=True)
+    reason = models.TextField(blank=True)
+    ramp_from = models.DateTimeField(null=True)
+    per_second = models.FloatField(null=True)
+    concurrency = models.PositiveIntegerField(null=True)
+
+    class Meta:
+        permissions = [("operate", "Can pause, resume, set limits, replay, discard and resolve")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Action(models.Model):
+    """The record of who did what, and why."""
+
+    at = models.DateTimeField()
+    by = models.CharField(max_length=200)
+    verb = models.CharField(max_length=30)
+    target = models.CharField(max_length=100, db_index=True)
+    detail = models.TextField(blank=True)
+    reason = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.target}"

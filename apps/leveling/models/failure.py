@@ -1,0 +1,24 @@
+from django.db import models
+
+from leveling.domain.causes import CAUSE_LENGTH
+from leveling.models.operation import Operation
+
+
+class Failure(models.Model):
+    """One try that did not complete. Work that succeeds at once leaves none."""
+
+    operation = models.ForeignKey(
+        Operation, models.DO_NOTHING, related_name="failures", db_constraint=False
+    )
+    at = models.DateTimeField()
+    worker = models.TextField()
+    kind = models.CharField(max_length=12)
+    attempts = models.PositiveIntegerField(help_text="Attempts spent after this one.")
+    cause = models.CharField(max_length=CAUSE_LENGTH)
+    trace = models.TextField()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.cause}"

@@ -1,0 +1,111 @@
+from django.db import models
+from django.db.models import Q
+
+from leveling.domain.states import Stage
+from leveling.domain.submission import TENANT_LENGTH
+from leveling.models.operation import Operation
+
+BEGUN = Q(running=True) | Q(in_doubt=True) | Q(applied__isnull=False)
+
+FRESH_START = {"due_at": None, "attempts": 0, "failures": 0, "asked": 0, "solo": False}
+"""What an operator's second chance resets."""
+
+
+class OutboxEntry(models.Model):
+    """The unfinished part of an operation, deleted when the operation ends."""
+
+    operation = models.OneToOneField(
+        Operation, models.DO_NOTHING, primary_key=True, related_name="entry", db_constraint=False
+    )
+    command = models.CharField(max_length=100, db_collation="C")
+    tenant = models.CharField(max_length=TENANT_LENGTH, db_collation="C")
+    stage = models.CharField(max_length=10, choices=[(stage.value, stage.value) for stage in Stage])
+    # Its place in line: the time of receipt, or when it was unblocked, released or replayed.
+    queued_at = models.DateTimeField()
+    due_at = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField(null=True)
+    ordering_key = models.TextField(db_collation="C", db_default="")
+    position = models.BigIntegerField(null=True)
+    replay_id = models.BigIntegerField(null=True)
+
+    # One dispatch, which is one message. Every write of a worker must name it.
+    epoch = models.UUIDField(null=True)
+    worker = models.TextField(db_default="")
+    running = models.BooleanField(db_default=False)
+    held_since = models.DateTimeField(null=True)
+    lease_until = models.DateTimeField(null=True)
+    progress = models.FloatField(null=True)
+    stop_requested = models.BooleanField(db_default=False)
+
+    attempts = models.PositiveIntegerField(db_default=0)
+    failures = models.PositiveIntegerField(db_default=0)
+    solo = models.BooleanField(db_default=False)
+
+    # Set before each call to a dependency, and cleared only by knowing how the call ended.
+    in_doubt = models.BooleanField(db_default=False)
+    asked = models.PositiveIntegerField(db_default=0)
+    first_called_at = models.DateTimeField(null=True)
+    # JSON: what `prepare` returned, and the result of a call whose completion could not be stored.
+    prepared = models.TextField(null=True)  # noqa: DJ001
+    applied = models.TextField(null=True)  # noqa: DJ001
+
+    class Meta:
+        db_table = "leveling_outbox"
+        verbose_name_plural = "outbox entries"
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(stage="dispatched", epoch__isnull=False)
+                | (~Q(stage="dispatched") & Q(epoch=None, worker="", running=False)),
+                name="leveling_outbox_epoch",
+            ),
+        ]
+        # Claims and heartbeats touch none of these columns, so they are heap-only updates.
+        indexes = [
+            # The relay: each tenant's oldest.
+            models.Index(
+                fields=["command", "tenant", "queued_at"],
+                condition=Q(stage="ready"),
+                name="leveling_outbox_ready",
+            ),
+            # Retries that fall due, deferred work to release, and parked work.
+            models.Index(
+                fields=["stage", "due_at"],
+                condition=Q(stage__in=["scheduled", "deferred", "dead", "unknown"]),
+                name="leveling_outbox_waiting",
+            ),
+            # The entries of a message, in the order in which they are locked.
+            models.Index(
+                fields=["epoch", "operation"],
+                condition=Q(epoch__isnull=False),
+                name="leveling_outbox_message",
+            ),
+            # The head of an ordering key.
+            models.Index(
+                fields=["ordering_key", "position"],
+                condition=Q(position__isnull=False),
+                name="leveling_outbox_order",
+            ),
+            # What a replay has under way.
+            models.Index(
+                fields=["replay_id"],
+                condition=Q(replay_id__isnull=False),
+                name="leveling_outbox_replayed",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.command} {self.pk}"
+
+    @property
+    def begun(self) -> bool:
+        return self.running or self.in_doubt or self.applied is not None
+
+
+class Turn(models.Model):
+    """The lock and the counter of an ordering key, kept while the key has unfinished work."""
+
+    ordering_key = models.TextField(primary_key=True, db_collation="C")
+    issued = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return self.ordering_key

@@ -1,0 +1,144 @@
+"""Choosing what the relay sends next."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+from uuid import UUID, uuid4
+
+from leveling.store.claims import UNHELD
+from leveling.store.sql import as_array, as_json, bound_transaction, run, run_by_index
+
+
+class Taken(NamedTuple):
+    sizes: Counter[UUID]
+    traceparents: list[str]
+    next_tenant: str
+
+
+def lock() -> None:
+    """Let one relay decide at a time, so that the windows hold however many there are."""
+    bound_transaction(10)
+    run("SELECT pg_advisory_xact_lock(hashtext('leveling.dispatch'))")
+
+
+def release_due() -> int:
+    """Put retries whose time has come back in line, at their old place."""
+    released = run_by_index(
+        """
+        UPDATE leveling_outbox SET stage = 'ready', due_at = NULL
+        WHERE operation_id = ANY(ARRAY(
+            SELECT operation_id FROM leveling_outbox WHERE stage = 'scheduled' AND due_at <= {now}
+            ORDER BY due_at LIMIT 2000 FOR UPDATE SKIP LOCKED))
+        RETURNING 1
+        """
+    )
+    return len(released)
+
+
+def count_ready(enough: dict[str, int]) -> dict[str, int]:
+    """How much is ready for each command that has any, counted no further than is enough."""
+    counts = run_by_index(
+        """
+        SELECT key, (SELECT count(*) FROM (
+            SELECT FROM leveling_outbox WHERE stage = 'ready' AND command = key
+            ORDER BY tenant, queued_at LIMIT value::int) AS ready)
+        FROM json_each_text(%(enough)s)
+        """,
+        enough=as_json(enough),
+    )
+    return {command: count for command, count in counts if count}
+
+
+def in_flight() -> list[tuple[str, int, int]]:
+    """The messages and the items of each command that are with the broker or a worker."""
+    return run_by_index(
+        """
+        SELECT command, count(DISTINCT epoch), count(*) FROM leveling_outbox
+        WHERE epoch IS NOT NULL GROUP BY command
+        """
+    )
+
+
+def take(command: str, size: int, from_tenant: str = "", *, traced: bool = False) -> Taken:
+    """Mark one message's worth as dispatched: tenants in turn, and each one's oldest first.
+
+    A suspect gets a message, and so an epoch, of its own.
+    """
+    tenants = _tenants(command, from_tenant, size)
+    if from_tenant and len(tenants) < size:
+        tenants += [t for t in _tenants(command, "", size - len(tenants)) if t < from_tenant]
+    if not tenants:
+        return Taken(Counter(), [], "")
+    taken = run_by_index(
+        """
+        WITH offered AS MATERIALIZED (
+            SELECT oldest.* FROM unnest(%(tenants)s::text[]) AS turn, LATERAL (
+                SELECT operation_id, tenant, queued_at FROM leveling_outbox
+                WHERE stage = 'ready' AND command = %(command)s AND tenant = turn
+                ORDER BY queued_at LIMIT %(quota)s FOR UPDATE SKIP LOCKED
+            ) AS oldest
+        )
+        UPDATE leveling_outbox
+        SET stage = 'dispatched', held_since = {now},
+            epoch = CASE WHEN solo THEN gen_random_uuid() ELSE %(epoch)s END
+        WHERE operation_id = ANY(ARRAY(
+            SELECT operation_id FROM offered
+            ORDER BY row_number() OVER (PARTITION BY tenant ORDER BY queued_at), queued_at
+            LIMIT %(size)s))
+        RETURNING epoch, CASE WHEN %(traced)s THEN
+            (SELECT traceparent FROM leveling_operation WHERE id = operation_id) END
+        """,
+        command=command,
+        tenants=tenants,
+        # Twice the fair part, so that large tenants fill the room that small ones leave.
+        quota=min(size, 2 * size // len(tenants)),
+        size=size,
+        epoch=uuid4(),
+        traced=traced,
+    )
+    return Taken(
+        Counter(epoch for epoch, _ in taken),
+        [traceparent for _, traceparent in taken if traceparent],
+        tenants[-1] + "\x01" if len(tenants) == size else "",
+    )
+
+
+def recall(epochs: Iterable[UUID]) -> int:
+    """Void messages that no worker has claimed, and put their work back in line."""
+    return _put_back("epoch = ANY(%(epochs)s::uuid[]) AND worker = ''", epochs=as_array(epochs))
+
+
+def recall_unstarted(commands: list[str]) -> int:
+    """Also take back what a worker has claimed and not yet started."""
+    condition = "epoch IS NOT NULL AND NOT running AND command = ANY(%(commands)s::text[])"
+    return _put_back(condition, commands=commands)
+
+
+def _put_back(condition: str, **params: object) -> int:
+    statement = (
+        f"UPDATE leveling_outbox SET stage = 'ready', {UNHELD} WHERE {condition} RETURNING 1"
+    )
+    return len(run_by_index(statement, **params))
+
+
+def _tenants(command: str, start: str, most: int) -> list[str]:
+    # Skips from one tenant to the next along the index, however much each has waiting.
+    found = run_by_index(
+        """
+        WITH RECURSIVE turns(tenant) AS (
+            (SELECT tenant FROM leveling_outbox
+             WHERE stage = 'ready' AND command = %(command)s AND tenant >= %(start)s
+             ORDER BY tenant LIMIT 1)
+            UNION ALL
+            SELECT next.tenant FROM turns, LATERAL (
+                SELECT tenant FROM leveling_outbox
+                WHERE stage = 'ready' AND command = %(command)s AND tenant > turns.tenant
+                ORDER BY tenant LIMIT 1) AS next
+        )
+        SELECT tenant FROM turns LIMIT %(most)s
+        """,
+        command=command,
+        start=start,
+        most=most,
+    )
+    return [tenant for (tenant,) in found]

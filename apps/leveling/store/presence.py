@@ -1,0 +1,54 @@
+"""Which relays, monitors and workers are alive."""
+
+import os
+import socket
+from datetime import timedelta
+
+from django.db.models import QuerySet, Sum
+
+from leveling import clock
+from leveling.models import Process
+from leveling.store.sql import run
+
+BEAT_SECONDS = 3
+SILENCE = timedelta(seconds=10)
+
+
+def process_name(pid: int | None = None) -> str:
+    return f"{socket.gethostname()}:{pid or os.getpid()}"
+
+
+def beat(kind: str, *, queue: str = "", concurrency: int = 1) -> None:
+    run(
+        """
+        INSERT INTO leveling_process (name, kind, queue, concurrency, started_at, seen_at)
+        VALUES (%(name)s, %(kind)s, %(queue)s, %(concurrency)s, {now}, {now})
+        ON CONFLICT (name) DO UPDATE SET seen_at = {now}, concurrency = excluded.concurrency
+        """,
+        name=_row_name(kind),
+        kind=str(kind),
+        queue=str(queue),
+        concurrency=concurrency,
+    )
+
+
+def leave(kind: str) -> None:
+    Process.objects.filter(name=_row_name(kind)).delete()
+
+
+def alive(kind: str) -> QuerySet[Process]:
+    return Process.objects.filter(kind=kind, seen_at__gt=clock.now() - SILENCE)
+
+
+def is_eldest(kind: str) -> bool:
+    names = alive(kind).order_by("started_at", "name").values_list("name", flat=True)
+    return names.first() == _row_name(kind)
+
+
+def worker_processes() -> dict[str, int]:
+    pools = alive(Process.Kind.WORKER).values_list("queue").annotate(Sum("concurrency"))
+    return dict(pools)
+
+
+def _row_name(kind: str) -> str:
+    return f"{kind}@{process_name()}"

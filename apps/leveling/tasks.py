@@ -1,0 +1,94 @@
+"""The one Celery task, and the pool of workers that runs it."""
+
+import logging
+import os
+import threading
+from contextlib import suppress
+from queue import Empty
+from typing import Any
+from uuid import UUID
+
+from celery import bootsteps
+from django.db import close_old_connections
+
+from leveling.broker.celery import app
+from leveling.broker.guards import dead_children
+from leveling.broker.messages import TASK
+from leveling.broker.topology import work_queue
+from leveling.domain.causes import trace
+from leveling.domain.states import Priority
+from leveling.engine import daemon
+from leveling.engine.calls import Stuck
+from leveling.engine.work import work
+from leveling.models import Process
+from leveling.store import leases, presence
+from leveling.telemetry import counters
+
+logger = logging.getLogger(__name__)
+
+
+class MessageFailed(Exception):
+    """Stands in for an error whose own message might reach Flower and the logs."""
+
+
+@app.task(name=TASK, shared=False, Request="leveling.broker.guards:Request")
+def run_message(command: str, epoch: str) -> int:
+    try:
+        return work(command, UUID(epoch))
+    except Stuck:
+        logger.error("A call of %s outlasted its time limit: ending this process", command)
+        counters.flush()
+        os._exit(1)
+    except Exception as error:
+        logger.error("A message could not be run:\n%s", trace(error))
+        failure = MessageFailed(type(error).__name__)
+    finally:
+        close_old_connections()
+    raise failure
+
+
+def run_pool(priority: Priority, concurrency: int, name: str) -> int:
+    """Work until stopped, and return the exit code. SIGTERM lets running messages finish."""
+
+    class Presence(bootsteps.StartStopStep):
+        requires = ("celery.worker.components:Pool",)
+
+        def start(self, parent: Any) -> None:
+            self.thread = threading.Thread(
+                target=_report, args=(priority, concurrency), daemon=True
+            )
+            self.thread.start()
+
+        def stop(self, parent: Any) -> None:
+            dead_children.put(0)
+
+    daemon.keep_connections_open()
+    app.steps["worker"].add(Presence)
+    worker = app.Worker(
+        hostname=name,
+        queues=[work_queue(priority).name],
+        pool_cls="prefork",
+        concurrency=concurrency,
+        loglevel="INFO",
+        heartbeat_interval=10,
+        without_gossip=True,
+        without_mingle=True,
+        quiet=True,
+    )
+    worker.start()
+    with daemon.surviving("sign off"):
+        presence.leave(Process.Kind.WORKER)
+    return worker.exitcode or 0
+
+
+def _report(priority: Priority, concurrency: int) -> None:
+    """Tell the relay that this pool is here, and free the work of any child that dies."""
+    dead = None
+    while dead != 0:
+        with daemon.surviving("report for work"):
+            if dead:
+                leases.end_for(presence.process_name(dead))
+            presence.beat(Process.Kind.WORKER, queue=priority, concurrency=concurrency)
+        dead = None
+        with suppress(Empty):
+            dead = dead_children.get(timeout=presence.BEAT_SECONDS)

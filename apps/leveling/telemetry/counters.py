@@ -1,0 +1,72 @@
+"""Counts that add up across processes and machines: each buffers its own, and Redis sums them."""
+
+import atexit
+import json
+import os
+import threading
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+from redis import RedisError
+
+from leveling.errand import Errand
+from leveling.redis_client import key, redis
+
+Series = tuple[str, ...]
+"""A name, then the values of its labels."""
+
+BUCKETS = (0.005, 0.025, 0.1, 0.3, 1, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, float("inf"))
+
+_buffer: defaultdict[Series, float] = defaultdict(float)
+_lock = threading.Lock()
+
+
+def add(*series: str, amount: float = 1) -> None:
+    if amount:
+        with _lock:
+            _buffer[series] += amount
+        _errand.request()
+
+
+def observe(name: str, *labels: str, seconds: Sequence[float]) -> None:
+    """Add to a histogram: `NAME_sum`, and `NAME_bucket` with each value in one bucket only."""
+    counts = [0] * len(BUCKETS)
+    for value in seconds:
+        counts[bisect_left(BUCKETS, value)] += 1
+    for bound, count in zip(BUCKETS, counts, strict=True):
+        if count:
+            add(f"{name}_bucket", *labels, str(bound), amount=count)
+    add(f"{name}_sum", *labels, amount=sum(seconds))
+
+
+def read() -> dict[Series, float]:
+    """The fleet's totals since Redis last started."""
+    totals = redis().hgetall(key("counters"))
+    return {tuple(json.loads(series)): float(total) for series, total in totals.items()}
+
+
+def flush() -> None:
+    with _lock:
+        pending = dict(_buffer)
+        _buffer.clear()
+    if not pending:
+        return
+    pipeline = redis().pipeline()
+    for series, amount in pending.items():
+        pipeline.hincrbyfloat(key("counters"), json.dumps(series), amount)
+    # Dropped if Redis is down, rather than risk counting twice.
+    with suppress(RedisError):
+        pipeline.execute()
+
+
+def _start_afresh() -> None:
+    global _lock
+    _lock = threading.Lock()
+    _buffer.clear()
+
+
+_errand = Errand(flush, rest=0.5)
+atexit.register(flush)
+os.register_at_fork(after_in_child=_start_afresh)

@@ -1,0 +1,108 @@
+"""Run commands in a test: through the real executor, with no broker, Redis or waiting."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+
+from leveling import clock
+from leveling.domain import registry
+from leveling.domain.declaration import Declaration
+from leveling.domain.outcomes import ABSENT
+from leveling.engine import cancel, controls, recover, replay
+from leveling.engine.lanes import close_lanes
+from leveling.engine.work import work
+from leveling.limits.permits import Permits, Signal
+from leveling.store import dispatch
+
+MOST_MESSAGES = 100_000
+
+
+def drain(*, twice: bool = False) -> int:
+    """Run all work that is due, and return how many jobs were taken.
+
+    With `twice`, each message is delivered again, and each handler runs again as it would after
+    a crash: a database effect is rolled back first, and an external call goes to the reconciler.
+    An effect that a test then sees twice would happen twice in production.
+    """
+    taken = 0
+    try:
+        for _ in range(MOST_MESSAGES):
+            if not (messages := _dispatch()):
+                return taken
+            for command, epoch in messages:
+                with _crashing_once(command) if twice else nullcontext():
+                    taken += work(command.name, epoch, Unlimited)
+                if twice:
+                    work(command.name, epoch, Unlimited)
+    finally:
+        close_lanes()
+    raise RuntimeError("The work never runs out: does a handler keep submitting or throttling?")
+
+
+class Clock:
+    def advance(self, span: timedelta) -> None:
+        clock.shift += span
+
+
+@contextmanager
+def travel() -> Iterator[Clock]:
+    """Move the clock that retries, leases, `max_age`, retention and `job.now` go by."""
+    before = clock.shift
+    try:
+        yield Clock()
+    finally:
+        clock.shift = before
+
+
+def _dispatch() -> list[tuple[Declaration[Any], UUID]]:
+    recover.recover_leases()
+    cancel.expire()
+    dispatch.release_due()
+    replay.advance()
+    decided = controls.load()
+    ready = dispatch.count_ready(dict.fromkeys(registry.commands, 1))
+    return [
+        (command, epoch)
+        for command in map(registry.commands.__getitem__, ready)
+        if not decided.pauses(command)
+        for epoch in dispatch.take(command.name, 1 if command.heartbeat else command.size).sizes
+    ]
+
+
+@contextmanager
+def _crashing_once(command: Declaration[Any]) -> Iterator[None]:
+    def after_rollback(jobs: Any) -> Any:
+        with transaction.atomic():
+            command.handler(jobs)
+            transaction.set_rollback(True)
+        return command.handler(jobs)
+
+    def after_lost_reply(job: Any) -> Any:
+        result = command.handler(job)
+        if command.hooks.reconcile is None:
+            return result
+        asked = replace(job, first_called_at=job.first_called_at or job.now)
+        answer = command.hooks.reconcile(asked)
+        if answer is ABSENT:
+            return command.handler(asked)
+        return result if answer is None else answer
+
+    handler = after_lost_reply if command.dependency else after_rollback
+    registry.commands[command.name] = replace(command, handler=handler)
+    try:
+        yield
+    finally:
+        registry.commands[command.name] = command
+
+
+class Unlimited(Permits):
+    def acquire(self, tokens: Sequence[str]) -> tuple[int, float]:
+        return len(tokens), 0
+
+    def release(self, token: str, signal: Signal, seconds: float = 0, witness: str = "") -> bool:
+        return False
