@@ -1,0 +1,37 @@
+"""The LEVELING_MAIL setting."""
+
+from dataclasses import dataclass, field
+from email.utils import parseaddr
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+
+from leveling.mail.address import clean_address, wire_address
+
+
+@dataclass(frozen=True)
+class MailSettings:
+    url: str = field(default="", repr=False)
+    sender: str = ""
+    per_second: float = 18
+    concurrency: int = 6
+    # Shorter than a command's 30 s, so that a slow reply is our doubt and not a lost lease.
+    timeout: float = 20
+
+    @property
+    def sender_name(self) -> str:
+        return parseaddr(self.sender)[0]
+
+    @property
+    def sender_address(self) -> str:
+        try:
+            return wire_address(clean_address(parseaddr(self.sender)[1]))
+        except ValueError as error:
+            raise ImproperlyConfigured(f'LEVELING_MAIL["FROM"]: {error}') from None
+
+
+def read() -> MailSettings:
+    given = {"FROM": settings.DEFAULT_FROM_EMAIL, **getattr(settings, "LEVELING_MAIL", {})}
+    if unknown := given.keys() - {"URL", "FROM", "PER_SECOND", "CONCURRENCY", "TIMEOUT"}:
+        raise ImproperlyConfigured(f"LEVELING_MAIL has no option {', '.join(sorted(unknown))}.")
+    return MailSettings(sender=given.pop("FROM"), **{k.lower(): v for k, v in given.items()})

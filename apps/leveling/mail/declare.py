@@ -1,0 +1,66 @@
+"""Turns a function that composes a mail into a command that sends it at most once."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, get_type_hints
+
+from pydantic import BaseModel
+
+from leveling import ABSENT, Command, Dependency, Job, Reject, command
+from leveling.mail import conf, providers
+from leveling.mail.message import Letter, Mail, freeze
+
+P = TypeVar("P", bound=BaseModel)
+
+_settings = conf.read()
+mail = Dependency(
+    "mail", per_second=_settings.per_second or None, concurrency=_settings.concurrency
+)
+
+
+def mail_command(name: str, **options: Any) -> Callable[[Callable[[Job[P]], Mail]], Command[P]]:
+    """Declare a mail. Takes the options of `command`.
+
+    The function runs before every attempt, so it can raise Skip when the mail is no longer wanted.
+    What it returned the first time is what every attempt sends.
+    """
+
+    def declare(compose: Callable[[Job[P]], Mail]) -> Command[P]:
+        def send(job: Job[P]) -> dict[str, str]:
+            letter = job.prepared["letter"]
+            return _result(letter, providers.current().send(letter))
+
+        hints = get_type_hints(compose)
+        hints.pop("return", None)
+        send.__annotations__ = dict(zip(["job"], hints.values(), strict=False))
+        send.__module__, send.__doc__ = compose.__module__, compose.__doc__
+
+        declared = command(name, dependency=mail, **options)(send)
+        declared.prepare(lambda job: _prepare(job, compose(job)))
+        declared.reconcile(_reconcile)
+        return declared
+
+    return declare
+
+
+def _prepare(job: Job[Any], composed: Mail) -> dict[str, Any]:
+    provider = providers.current()
+    try:
+        letter = job.prepared["letter"] if job.prepared else freeze(composed, job, provider.domain)
+    except ValueError:
+        raise Reject("invalid address") from None
+    letter["from_name"] = letter["from_name"] or provider.sender_name
+    return {"letter": letter, "account": provider.account}
+
+
+def _reconcile(job: Job[Any]) -> Any:
+    provider = providers.current()
+    # Another account has never heard of this mail, and its "no" would prove nothing.
+    if not job.prepared or job.prepared["account"] != provider.account or not job.first_called_at:
+        return None
+    letter = job.prepared["letter"]
+    found = provider.find(letter, age=job.now - job.first_called_at, asked=job.asked)
+    return found if found is None or found is ABSENT else _result(letter, found)
+
+
+def _result(letter: Letter, provider_id: str) -> dict[str, str]:
+    return {"message_id": letter["headers"]["Message-ID"], "provider_id": provider_id}

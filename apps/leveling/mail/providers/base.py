@@ -1,0 +1,50 @@
+"""What every provider offers."""
+
+from datetime import timedelta
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from django.utils.crypto import salted_hmac
+
+from leveling.mail.conf import MailSettings
+from leveling.mail.message import Letter
+
+# A spent quota says nothing of when it returns, so the fleet tries again this often.
+QUOTA_WAIT = timedelta(minutes=10)
+
+
+class InDoubt(Exception):
+    """The provider may or may not have taken the mail. The text holds no customer data."""
+
+
+class Provider:
+    """Shared by the threads of a worker."""
+
+    def __init__(self, settings: MailSettings) -> None:
+        self.url = urlsplit(settings.url)
+        self.options = dict(parse_qsl(self.url.query))
+        self.timeout = settings.timeout
+        self.sender = settings.sender_address
+        self.sender_name = settings.sender_name
+        self.domain = self.sender.rpartition("@")[2]
+        self.account = salted_hmac(
+            "leveling.mail", f"{self.url.netloc} {self.sender}", algorithm="sha256"
+        ).hexdigest()[:16]
+
+    @property
+    def on_loopback(self) -> bool:
+        return self.url.hostname in {"127.0.0.1", "::1", "localhost"}
+
+    def send(self, letter: Letter) -> str:
+        """Make one call and return the provider's id for the mail, if it gives one.
+
+        Raises one of the engine's outcomes only when the mail was certainly not taken.
+        """
+        raise NotImplementedError
+
+    def find(self, letter: Letter, *, age: timedelta, asked: int) -> Any:
+        """Settle a doubt as a reconciler does: the provider's id, ABSENT, or None."""
+        return None
+
+    def close(self) -> None:
+        """Hang up the connections that were kept open."""

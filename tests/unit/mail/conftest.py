@@ -1,0 +1,24 @@
+import uuid
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import pytest
+
+from leveling.mail import Mail, providers
+from leveling.mail.message import freeze
+from tests.support.mailing import send_through, smtp  # noqa: F401
+
+
+@pytest.fixture
+def letter():
+    def make(**changes):
+        job = SimpleNamespace(id=uuid.uuid4(), now=datetime.now(UTC))
+        mail = Mail(**{"to": "ada@example.com", "subject": "Hello", "text": "Hi", **changes})
+        return freeze(mail, job, "example.com")
+
+    return make
+
+
+@pytest.fixture
+def send(letter):
+    return lambda **changes: providers.current().send(letter(**changes))

@@ -1,0 +1,141 @@
+import ssl
+
+import pytest
+import trustme
+from django.core import checks
+
+from leveling import Reject, Retry, Throttled, Unavailable
+from leveling.mail import providers
+from leveling.mail.providers.base import InDoubt
+from tests.support.providers import HangUp, LoseReply, Refuse, SmtpServer, Stall
+
+
+@pytest.fixture
+def tls(tmp_path):
+    """A server's context, and the query that makes a client trust it."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    return context, f"?ca={tmp_path}/ca.pem"
+
+
+def test_many_mails_share_one_connection(smtp, send):
+    for _ in range(5):
+        send()
+    assert (len(smtp.accepted), len(smtp.sessions)) == (5, 1)
+
+
+def test_a_connection_that_the_server_dropped_while_idle_is_replaced(smtp, send):
+    send()
+    smtp.drop_connections()
+    send()
+    assert (len(smtp.accepted), len(smtp.sessions)) == (2, 2)
+
+
+@pytest.mark.parametrize("mode", ["starttls", "tls"])
+def test_mail_goes_over_tls_with_a_login(send_through, send, tls, mode):
+    context, trust = tls
+    server = SmtpServer(login=("shop@example.com", "p@ss/word"), **{mode: context})
+    send_through(server, lambda server: server.url + trust)
+    send()
+    assert len(server.accepted) == 1
+
+
+@pytest.mark.parametrize("mode", ["starttls", "tls"])
+def test_an_untrusted_certificate_pauses_the_mail(send_through, send, tls, mode):
+    server = send_through(SmtpServer(login=("shop", "secret"), **{mode: tls[0]}))
+    with pytest.raises(Unavailable, match="certificate") as raised:
+        send()
+    assert raised.value.pause
+    assert not server.calls
+
+
+def test_a_server_without_tls_gets_no_mail_when_tls_was_asked_for(send_through, send):
+    server = send_through(SmtpServer(), lambda s: s.url.replace("smtp:", "smtp+tls:"))
+    with pytest.raises(Unavailable, match="no TLS"):
+        send()
+    assert not server.calls
+
+
+def test_a_login_for_another_machine_turns_tls_on(settings):
+    settings.LEVELING_MAIL = {"URL": "smtp://shop:secret@mail.example.com", "FROM": "a@example.com"}
+    assert (providers.current().starttls, providers.current().port) == (True, 587)
+
+
+@pytest.mark.parametrize("login", ["shop:wrong@", ""])
+def test_a_wrong_or_missing_password_pauses_the_mail(send_through, send, login):
+    server = SmtpServer(login=("shop", "secret"))
+    send_through(server, lambda server: server.url.replace("shop:secret@", login))
+    with pytest.raises(Unavailable, match=r"SMTP 53[05]") as raised:
+        send()
+    assert raised.value.pause
+
+
+@pytest.mark.parametrize(
+    ("fault", "outcome", "pauses"),
+    [
+        (HangUp("MAIL"), Unavailable, False),
+        (HangUp("RCPT"), Retry, False),
+        (Refuse(451, step="MAIL"), Unavailable, False),
+        (Refuse(553, "sender not verified", step="MAIL"), Unavailable, True),
+        (Refuse(421), Unavailable, False),
+        (Refuse(451), Retry, False),
+        (Refuse(452, "4.2.2 mailbox over quota"), Retry, False),
+        (Refuse(550), Reject, False),
+        (Refuse(550, "<throttle@example.com>: no such user"), Reject, False),
+        (Refuse(554, "5.7.1 Relay access denied"), Unavailable, True),
+        (Refuse(451, step="DOT"), Retry, False),
+        (Refuse(554, "spam", step="DOT"), Reject, False),
+        (
+            Refuse(454, "Throttling failure: Maximum sending rate exceeded", step="DOT"),
+            Throttled,
+            0,
+        ),
+        (Refuse(550, "5.4.5 Daily user sending limit exceeded", step="MAIL"), Throttled, False),
+    ],
+)
+def test_a_failure_before_acceptance_has_a_known_outcome(smtp, send, fault, outcome, pauses):
+    smtp.fail(fault)
+    with pytest.raises(outcome) as raised:
+        send()
+    assert getattr(raised.value, "pause", False) == pauses
+    assert "@" not in str(raised.value)
+
+    send()
+    assert len(smtp.accepted) == 1
+
+
+@pytest.mark.parametrize("fault", [LoseReply(), Stall(), HangUp("DOT")])
+def test_silence_after_the_final_dot_is_doubt_and_is_not_retried(send_through, send, fault):
+    server = send_through(SmtpServer(), TIMEOUT=4)
+    server.fail(fault)
+    with pytest.raises(InDoubt):
+        send()
+    assert len(server.calls) == 1
+
+
+def test_a_server_that_is_down_costs_no_attempt(settings, send):
+    with SmtpServer() as server:
+        settings.LEVELING_MAIL = {"URL": server.url, "FROM": "shop@example.com"}
+    with pytest.raises(Unavailable, match="cannot reach"):
+        send()
+
+
+@pytest.mark.parametrize(
+    ("given", "complaint"),
+    [
+        ({"URL": "pigeon://loft"}, "must start with"),
+        ({"URL": "smtp://"}, "no host"),
+        ({"URL": "resend://api.resend.com"}, "holds no key"),
+        ({"URL": "resend+http://secret@mail.example.com"}, "loopback only"),
+        ({"URL": "anymail://pigeon"}, "cannot load"),
+        ({"URL": "smtp://localhost", "FROM": "nobody"}, "FROM"),
+        ({"URL": "smtp://localhost", "RATE": 5}, "no option RATE"),
+    ],
+)
+def test_a_wrong_setting_is_named_by_a_system_check(settings, given, complaint):
+    settings.LEVELING_MAIL = {"FROM": "shop@example.com", **given}
+    (error,) = checks.run_checks(tags=["mail"])
+    assert complaint in error.msg
+    assert "secret" not in error.msg
