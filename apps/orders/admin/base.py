@@ -1,0 +1,144 @@
+from collections.abc import Callable
+from typing import Any
+from uuid import uuid4
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path, reverse
+from pydantic import ValidationError
+
+from leveling import Refused
+from orders.models import Shop
+
+
+def shops_of(request: HttpRequest) -> QuerySet[Shop]:
+    user: Any = request.user
+    if not user.is_staff:
+        return Shop.objects.none()
+    return (Shop.objects.all() if user.is_superuser else user.shops.all()).order_by("name")
+
+
+class ActionForm(forms.Form):
+    """Carries its own key, so that a double click acts once."""
+
+    key = forms.UUIDField(widget=forms.HiddenInput, initial=uuid4)
+
+
+class ShopForm(ActionForm):
+    shop = forms.ModelChoiceField(Shop.objects.none(), empty_label=None)
+
+
+class ShopFilter(admin.SimpleListFilter):
+    """Django's own filter would list every shop's name."""
+
+    title = parameter_name = "shop"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return list(shops_of(request).values_list("slug", "name"))
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(shop__slug=self.value()) if self.value() else queryset
+
+
+class ShopAdmin(admin.ModelAdmin):
+    """Shows the user's own shops' rows, read-only: changes go through named actions."""
+
+    list_filter = [ShopFilter]
+    list_select_related = ["shop"]
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    shop_field = "shop"
+    # Names of methods, each served at <id>/<name>/ and given the object.
+    pages: tuple[str, ...] = ()
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        rows = super().get_queryset(request)
+        return rows.filter(**{f"{self.shop_field}__in": shops_of(request)})
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request)
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return getattr(request.user, "is_superuser", False) or shops_of(request).exists()
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def get_urls(self) -> list[URLPattern]:
+        own = [
+            path(f"<object_id>/{name}/", self._page(name), name=self._url_name(name))
+            for name in self.pages
+        ]
+        return own + super().get_urls()
+
+    def url(self, page: str, obj: Any = None) -> str:
+        return reverse(f"admin:{self._url_name(page)}", args=[obj.pk] if obj else [])
+
+    def ask(
+        self,
+        request: HttpRequest,
+        form_class: type[forms.Form],
+        act: Callable[[dict[str, Any]], HttpResponse],
+        *,
+        title: str,
+        about: str,
+        initial: dict[str, Any] | None = None,
+    ) -> HttpResponse:
+        """Show a form, then act on its answers. A refusal comes back as the form's error."""
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        posted = request.method == "POST"
+        form = form_class(request.POST, request.FILES) if posted else form_class(initial=initial)
+        if isinstance(shop := form.fields.get("shop"), forms.ModelChoiceField):
+            shop.queryset = shops_of(request)
+        try:
+            if form.is_valid():
+                return act(form.cleaned_data)
+        except Refused as refusal:
+            form.add_error(None, refusal.detail)
+        except ValidationError as error:
+            form.add_error(None, error.errors()[0]["msg"].removeprefix("Value error, "))
+        return self.show(request, "admin/orders/ask.html", form=form, title=title, about=about)
+
+    def show(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
+        context = {**self.admin_site.each_context(request), "opts": self.opts, **context}
+        return TemplateResponse(request, template, context)
+
+    def done(self, request: HttpRequest, message: str, obj: Any = None) -> HttpResponse:
+        messages.success(request, message)
+        return redirect(self.url("change", obj) if obj else self.url("changelist"))
+
+    def _page(self, name: str) -> Callable[..., HttpResponse]:
+        def view(request: HttpRequest, object_id: str) -> HttpResponse:
+            if (found := self.get_object(request, object_id)) is None:
+                raise Http404
+            return getattr(self, name)(request, found)
+
+        return self.admin_site.admin_view(view)
+
+    def _url_name(self, page: str) -> str:
+        return f"{self.opts.app_label}_{self.opts.model_name}_{page}"
+
+
+class StartedByForm(ShopAdmin):
+    """Its rows are made by `start`, which stands in for Django's add page."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request)
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return self.start(request)
+
+    def start(self, request: HttpRequest) -> HttpResponse:
+        raise NotImplementedError

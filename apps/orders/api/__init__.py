@@ -1,0 +1,12 @@
+"""The shop's REST API."""
+
+from ninja import Router
+
+from orders.api import campaigns, notifications, orders, reports
+from orders.api.auth import ShopKey
+
+router = Router(auth=ShopKey(), tags=["Shop"])
+for _part in (orders, notifications, campaigns, reports):
+    router.add_router("", _part.router)
+
+__all__ = ["ShopKey", "router"]

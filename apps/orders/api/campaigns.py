@@ -1,0 +1,110 @@
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from leveling.http import ACCEPTS, Problem, ProblemOut, idempotency_key
+from ninja import File, Form, Router, UploadedFile
+from ninja.errors import ValidationError as InvalidRequest
+from pydantic import BaseModel, ValidationError
+
+from leveling import Status
+from orders import campaigns, recipients
+from orders.api.auth import KEY_HEADER, keyed, shop_of
+from orders.models import Campaign
+from orders.schemas import CampaignIn, CampaignWords, RecipientIn
+
+router = Router()
+
+
+class CampaignOut(BaseModel):
+    id: UUID
+    subject: str
+    recipients: int
+    progress: dict[str, int]
+    cancelled_at: datetime | None
+    skipped: list[str] = []
+
+
+class CampaignFile(CampaignWords):
+    skip_invalid: bool = False
+
+
+def _documented_body() -> dict[str, Any]:
+    schema = CampaignIn.model_json_schema()
+    del schema["$defs"]
+    schema["properties"]["recipients"]["items"] = RecipientIn.model_json_schema()
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+_STARTS = {**ACCEPTS, 202: CampaignOut}
+_READS = {200: CampaignOut, frozenset({401, 404, 422}): ProblemOut}
+
+
+@router.post("/campaigns", response=_STARTS, openapi_extra=KEY_HEADER | _documented_body())
+def start_campaign(request: HttpRequest) -> HttpResponse:
+    """Mail a marketing text to up to 200,000 people."""
+    idempotency_key(request)
+    # Read here, once the key is known good, because it may be far larger than any other body.
+    body = request.read(recipients.MAX_BYTES + 1)
+    if len(body) > recipients.MAX_BYTES:
+        raise Problem(413, "Body too large", "A campaign has at most 32 MiB.")
+    try:
+        wanted = CampaignIn.model_validate_json(body)
+    except ValidationError as error:
+        faults = error.errors(include_input=False, include_context=False, include_url=False)[:10]
+        raise InvalidRequest([{**f, "loc": ("body", "", *f["loc"])} for f in faults]) from None
+    return _started(request, wanted, [])
+
+
+@router.post("/campaigns/csv", response=_STARTS, openapi_extra=KEY_HEADER)
+def start_campaign_from_file(
+    request: HttpRequest, words: Form[CampaignFile], file: File[UploadedFile]
+) -> HttpResponse:
+    """The same, with the recipients in a CSV file that has a column headed email."""
+    listing = recipients.read(file, skip_invalid=words.skip_invalid)
+    wanted = CampaignIn(**words.model_dump(exclude={"skip_invalid"}), recipients=listing.recipients)
+    return _started(request, wanted, listing.errors)
+
+
+@router.get("/campaigns/{campaign_id}", response=_READS)
+def read_campaign(request: HttpRequest, campaign_id: UUID) -> CampaignOut:
+    """How many of a campaign's mails have each status."""
+    return _describe(_own(request, campaign_id))
+
+
+@router.delete("/campaigns/{campaign_id}", response=_READS)
+def cancel_campaign(request: HttpRequest, campaign_id: UUID) -> CampaignOut:
+    """Cancel the mails that have not left."""
+    campaign = _own(request, campaign_id)
+    campaigns.cancel(campaign)
+    return _describe(campaign)
+
+
+def _started(request: HttpRequest, wanted: CampaignIn, skipped: list[str]) -> HttpResponse:
+    described = _describe(campaigns.start(keyed(request, wanted)))
+    described.skipped = skipped
+    return HttpResponse(
+        described.model_dump_json(),
+        status=202,
+        content_type="application/json",
+        headers={"Location": f"{request.path.removesuffix('/csv')}/{described.id}"},
+    )
+
+
+def _own(request: HttpRequest, campaign_id: UUID) -> Campaign:
+    campaign = shop_of(request).campaigns.filter(id=campaign_id).first()
+    if campaign is None:
+        raise Problem(404, "No such campaign", "This shop has no campaign with that id.")
+    return campaign
+
+
+def _describe(campaign: Campaign) -> CampaignOut:
+    progress = campaigns.progress(campaign)
+    return CampaignOut(
+        id=campaign.id,
+        subject=campaign.subject,
+        recipients=campaign.size,
+        progress={str(status): progress[status] for status in Status},
+        cancelled_at=campaign.cancelled_at,
+    )

@@ -1,0 +1,82 @@
+from datetime import datetime
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from leveling.http import ACCEPTS, ProblemOut, accepted
+from ninja import Router
+from pydantic import BaseModel
+
+from orders import money, placing, timeline, updating
+from orders.api.auth import KEY_HEADER, keyed, shop_of
+from orders.models import Order
+from orders.schemas import OrderIn, UpdateIn
+
+router = Router()
+
+
+class LineOut(BaseModel):
+    name: str
+    quantity: int
+    unit_price: str
+
+
+class EventOut(BaseModel):
+    event: str
+    at: datetime
+
+
+class OrderOut(BaseModel):
+    reference: str
+    status: str
+    version: int
+    email: str
+    name: str
+    language: str
+    currency: str
+    lines: list[LineOut]
+    total: str
+    tracking: str
+    url: str
+    timeline: list[EventOut]
+
+
+@router.post("/orders", response={**ACCEPTS, 409: ProblemOut}, openapi_extra=KEY_HEADER)
+def place_order(request: HttpRequest, order: OrderIn) -> HttpResponse:
+    """Store an order and mail its confirmation, once, whatever keys it is sent under."""
+    return accepted(placing.place(keyed(request, order)))
+
+
+@router.post(
+    "/orders/{path:reference}/updates",
+    response={**ACCEPTS, 404: ProblemOut},
+    openapi_extra=KEY_HEADER,
+)
+def update_order(request: HttpRequest, reference: str, change: UpdateIn) -> HttpResponse:
+    """Mark an order shipped or cancelled. A version no higher than the order's changes nothing."""
+    return accepted(updating.update(keyed(request, change, _possible(reference))))
+
+
+@router.get("/orders/{path:reference}", response={200: OrderOut, 401: ProblemOut, 404: ProblemOut})
+def read_order(request: HttpRequest, reference: str) -> OrderOut:
+    """The order, its timeline, and the link to its page for the customer."""
+    order = shop_of(request).orders.filter(reference=_possible(reference)).first()
+    if order is None:
+        raise updating.no_such_order()
+    return _describe(order)
+
+
+def _possible(reference: str) -> str:
+    if not reference.isprintable():
+        raise updating.no_such_order()
+    return reference
+
+
+def _describe(order: Order) -> OrderOut:
+    return OrderOut.model_validate(
+        {
+            **vars(order),
+            "total": str(money.exact(order.total, order.currency)),
+            "url": settings.WEB_URL + order.get_absolute_url(),
+            "timeline": [vars(entry) for entry in timeline.read(order).entries],
+        }
+    )

@@ -1,0 +1,74 @@
+"""Starts, follows and cancels campaigns."""
+
+from collections import Counter
+
+from django.db import connection
+from django.utils import timezone
+from pydantic_core import to_json
+
+from leveling import Status, Submission
+from orders.commands.campaigns import CampaignMail, mail_recipient
+from orders.idempotency import Request, answer, key_reused
+from orders.models import Campaign
+from orders.schemas import CampaignIn, RecipientIn
+
+_SLICE = 5000
+_ADD_RECIPIENTS = """
+    INSERT INTO orders_recipient (campaign_id, email, name)
+    SELECT %s, email, name FROM json_to_recordset(%s) AS new (email text, name text)
+    RETURNING id
+"""
+
+
+def start(request: Request[CampaignIn]) -> Campaign:
+    """All of a campaign is accepted or none of it. An address listed twice gets one mail."""
+    return answer(request, _start)
+
+
+def progress(campaign: Campaign) -> Counter[Status]:
+    return mail_recipient.progress(tenant=campaign.shop.slug, reference=campaign.reference)
+
+
+def cancel(campaign: Campaign) -> int:
+    """Return how many mails were stopped. Those already with the provider are past recall."""
+    campaign.cancelled_at = campaign.cancelled_at or timezone.now()
+    campaign.save(update_fields=["cancelled_at"])
+    return mail_recipient.cancel(tenant=campaign.shop.slug, reference=campaign.reference)
+
+
+def _start(request: Request[CampaignIn]) -> Campaign:
+    wanted, shop = request.body, request.shop
+    people: dict[str, RecipientIn] = {}
+    for recipient in wanted.recipients:
+        people.setdefault(recipient.email.lower(), recipient)
+    campaign, created = Campaign.objects.get_or_create(
+        shop=shop,
+        key=request.key,
+        defaults={
+            "subject": wanted.subject,
+            "text": wanted.text,
+            "language": wanted.language or shop.language,
+            "size": len(people),
+            "fingerprint": request.fingerprint,
+        },
+    )
+    if created:
+        recipients = list(people.values())
+        for first in range(0, len(recipients), _SLICE):
+            _add(campaign, recipients[first : first + _SLICE])
+    elif campaign.fingerprint != request.fingerprint:
+        raise key_reused()
+    return campaign
+
+
+def _add(campaign: Campaign, recipients: list[RecipientIn]) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(_ADD_RECIPIENTS, [campaign.id, to_json(recipients).decode()])
+        added = cursor.fetchall()
+    tenant, reference = campaign.shop.slug, campaign.reference
+    mail_recipient.submit_many(
+        [
+            Submission(CampaignMail(recipient=pk), key=str(pk), tenant=tenant, reference=reference)
+            for (pk,) in added
+        ]
+    )

@@ -1,0 +1,43 @@
+from datetime import timedelta
+from typing import Any
+
+from pydantic import BaseModel
+
+from leveling import Job, Skip
+from leveling.mail import Mail, mail_command
+from orders import letters
+from orders.commands.order_mail import admin_link, current_order, record
+from orders.models import Event, Order
+
+
+class Confirmation(BaseModel):
+    reference: str
+    resend: bool = False
+
+
+@mail_command(
+    "order.confirmation.requested",
+    owner="shop",
+    objective=timedelta(minutes=5),
+    max_age=timedelta(days=3),
+    link=admin_link,
+)
+def confirm(job: Job[Confirmation]) -> Mail:
+    """Send an order's confirmation."""
+    order = current_order(job)
+    if order.status == Order.Status.CANCELLED:
+        raise Skip("order cancelled")
+    # Staff resent a failed confirmation, and now its dead letter is being replayed.
+    if job.prepared and not job.payload.resend and _was_resent(order):
+        raise Skip("already resent")
+    return letters.about_order(order, "confirmation")
+
+
+@confirm.on_success
+def add_to_timeline(job: Job[Confirmation], result: Any) -> None:
+    resend = job.payload.resend
+    record(job, Event.Kind.CONFIRMATION_RESENT if resend else Event.Kind.CONFIRMATION_SENT)
+
+
+def _was_resent(order: Order) -> bool:
+    return order.events.filter(kind=Event.Kind.CONFIRMATION_RESENT).exists()

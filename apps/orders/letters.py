@@ -1,0 +1,82 @@
+"""Renders a shop's mails, from its own templates where it has any."""
+
+from decimal import Decimal
+from typing import Any
+
+from django.conf import settings
+from django.template.loader import select_template
+from django.utils import translation
+
+from leveling.mail import Mail
+from orders import money
+from orders.models import Order, Shop
+
+
+def templates(shop: Shop, name: str) -> list[str]:
+    return [f"orders/shops/{shop.slug}/{name}", f"orders/{name}"]
+
+
+def render(
+    shop: Shop,
+    name: str,
+    context: dict[str, Any],
+    *,
+    to: str,
+    to_name: str = "",
+    language: str | None = None,
+    unsubscribe_url: str = "",
+) -> Mail:
+    """The first line of the text template is the subject."""
+    language = language or shop.language
+    context = {
+        "shop": shop,
+        "language": language,
+        "unsubscribe_url": unsubscribe_url,
+        "layout": select_template(templates(shop, "mail/layout.html")),
+        **context,
+    }
+    with translation.override(language):
+        plain = select_template(templates(shop, f"mail/{name}.txt")).render(context)
+        subject, _, text = plain.strip().partition("\n")
+        context["subject"] = subject
+        html = select_template(templates(shop, f"mail/{name}.html")).render(context)
+    return Mail(
+        to=to,
+        to_name=to_name,
+        from_name=shop.name,
+        reply_to=shop.reply_to,
+        subject=subject,
+        text=text.strip(),
+        html=html.strip(),
+        unsubscribe_url=unsubscribe_url,
+    )
+
+
+def about_order(order: Order, name: str, **extra: Any) -> Mail:
+    context = {
+        "order": order,
+        "order_url": settings.WEB_URL + order.get_absolute_url(),
+        **priced(order, order.language),
+        **extra,
+    }
+    return render(
+        order.shop, name, context, to=order.email, to_name=order.name, language=order.language
+    )
+
+
+def priced(order: Order, language: str) -> dict[str, Any]:
+    """The order's lines and total, written as `language` writes money."""
+
+    def show(amount: Decimal) -> str:
+        return money.display(amount, order.currency, language)
+
+    lines = [
+        {
+            "name": line["name"],
+            "quantity": str(line["quantity"]),
+            "unit_price": show(Decimal(line["unit_price"])),
+            "amount": show(Decimal(line["unit_price"]) * line["quantity"]),
+        }
+        for line in order.lines
+    ]
+    return {"lines": lines, "total": show(order.total)}

@@ -1,0 +1,49 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+from pydantic import ValidationError
+
+from leveling import Refused
+from orders import campaigns, recipients
+from orders.idempotency import Request
+from orders.models import Shop
+from orders.schemas import CampaignIn
+
+
+class Command(BaseCommand):
+    help = "Mail a marketing text to the people in a CSV file."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, help="CSV, with a column headed email")
+        parser.add_argument("--shop", help="the shop's slug")
+        parser.add_argument("--key", help="names this campaign; the same key sends nothing again")
+        parser.add_argument("--subject")
+        parser.add_argument("--text")
+        parser.add_argument("--language", choices=["en", "fr"])
+        parser.add_argument("--skip-invalid", action="store_true", help="leave out bad lines")
+        parser.add_argument("--dry-run", action="store_true", help="only list the recipients")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            with options["file"].open("rb") as file:
+                listing = recipients.read(file, skip_invalid=options["skip_invalid"])
+            for error in listing.errors:
+                self.stderr.write(f"Skipped: {error}")
+            if options["dry_run"]:
+                for recipient in listing.recipients:
+                    self.stdout.write(f"{recipient.email}\t{recipient.name}")
+            else:
+                self._start(listing, options)
+        except (OSError, Refused, Shop.DoesNotExist, ValidationError) as error:
+            raise CommandError(str(error)) from None
+
+    def _start(self, listing: recipients.Listing, options: dict[str, Any]) -> None:
+        if missing := [name for name in ("shop", "key", "subject", "text") if not options[name]]:
+            raise CommandError(f"Give --{', --'.join(missing)}, or --dry-run.")
+        words = {name: options[name] for name in ("subject", "text", "language")}
+        wanted = CampaignIn(**words, recipients=listing.recipients)
+        shop = Shop.objects.get(slug=options["shop"])
+        campaign = campaigns.start(Request(shop, options["key"], wanted))
+        self.stdout.write(f"Campaign {campaign.id}. Recipients: {campaign.size:,}.")

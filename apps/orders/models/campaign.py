@@ -1,0 +1,48 @@
+from uuid import uuid4
+
+from django.db import models
+
+from orders.models.shop import LANGUAGES, Shop
+
+
+class Campaign(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    shop = models.ForeignKey(Shop, models.PROTECT, related_name="campaigns")
+    # Kept for good, so that a request replayed months later mails nobody.
+    key = models.CharField(max_length=255, editable=False)
+    fingerprint = models.CharField(max_length=32, editable=False)
+    subject = models.CharField(max_length=200)
+    text = models.TextField()
+    language = models.CharField(max_length=2, choices=LANGUAGES)
+    size = models.PositiveIntegerField("recipients", editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    cancelled_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("shop", "key", name="campaign_key")]
+
+    def __str__(self) -> str:
+        return self.subject
+
+    @property
+    def reference(self) -> str:
+        return f"campaign:{self.id}"
+
+
+class Recipient(models.Model):
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="recipients")
+    email = models.CharField(max_length=254)
+    name = models.CharField(max_length=200, blank=True)
+
+    def __str__(self) -> str:
+        return f"Recipient {self.pk}"
+
+
+class OptOut(models.Model):
+    """Someone who wants no more marketing from a shop. It survives the erasure of their data."""
+
+    pseudonym = models.CharField(max_length=35, primary_key=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.pseudonym

@@ -1,0 +1,75 @@
+from django.contrib.postgres.functions import RandomUUID
+from django.db import models
+from django.db.models.functions import Now, Upper
+from django.urls import reverse
+
+from orders import money
+from orders.models.shop import LANGUAGES, Shop
+
+
+class Order(models.Model):
+    class Status(models.TextChoices):
+        PLACED = "placed"
+        SHIPPED = "shipped"
+        CANCELLED = "cancelled"
+
+    shop = models.ForeignKey(Shop, models.PROTECT, related_name="orders", db_index=False)
+    reference = models.CharField(max_length=100)
+    email = models.CharField(max_length=254, blank=True)
+    name = models.CharField(max_length=200, blank=True)
+    language = models.CharField(max_length=2, choices=LANGUAGES)
+    currency = models.CharField(max_length=3)
+    lines = models.JSONField()
+    total = models.DecimalField(max_digits=money.MAX_DIGITS, decimal_places=money.MAX_DECIMALS)
+    status = models.CharField(max_length=10, choices=Status, db_default=Status.PLACED)
+    tracking = models.CharField(max_length=200, blank=True, db_default="")
+    version = models.BigIntegerField(db_default=0)
+    token = models.UUIDField(unique=True, db_default=RandomUUID(), editable=False)
+    # These two outlive the engine's records, so that an order replayed years later sends nothing.
+    fingerprint = models.UUIDField(editable=False)
+    confirmation = models.UUIDField(editable=False)
+    created_at = models.DateTimeField("received", db_default=Now())
+    erased_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("reference", "shop", name="order_reference")]
+        indexes = [
+            models.Index("shop", "id", name="order_by_shop"),  # the report, the staff's list
+            models.Index(Upper("email"), name="order_by_address"),  # search, erasure
+        ]
+
+    def __str__(self) -> str:
+        return self.reference
+
+    def get_absolute_url(self) -> str:
+        return reverse("orders:order", args=[self.token])
+
+
+class Event(models.Model):
+    """A line of an order's timeline."""
+
+    class Kind(models.TextChoices):
+        CONFIRMATION_SENT = "confirmation_sent"
+        RESEND_REQUESTED = "resend_requested"
+        CONFIRMATION_RESENT = "confirmation_resent"
+        SHIPPED = "shipped"
+        CANCELLED = "cancelled"
+        UPDATE_SENT = "update_sent"
+        ERASED = "erased"
+
+    order = models.ForeignKey(Order, models.CASCADE, related_name="events")
+    kind = models.CharField(max_length=30, choices=Kind)
+    at = models.DateTimeField(db_default=Now())
+    operation = models.UUIDField(null=True)
+    by = models.CharField(max_length=150, blank=True, db_default="")
+    reason = models.CharField(max_length=500, blank=True, db_default="")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                "order", condition=models.Q(kind="confirmation_sent"), name="one_confirmation"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.kind

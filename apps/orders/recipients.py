@@ -1,0 +1,112 @@
+"""Reads a campaign's recipients from a CSV file, as a spreadsheet or another service saved it."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from email.utils import parseaddr
+from itertools import islice
+from typing import IO, Any
+
+from charset_normalizer import from_bytes
+from pydantic import ValidationError
+
+from leveling import Refused
+from orders.schemas import MAX_RECIPIENTS, RecipientIn
+
+MAX_BYTES = 32 * 2**20
+_HEADINGS = {
+    "email": re.compile(r"(adresse|customer|contact)?(e?mail|courriel)(address)?"),
+    "name": re.compile(r"(full|customer|contact)?name|nom(complet)?|(last|family)name|surname"),
+    "first": re.compile(r"(first|given)name|prenom"),
+}
+_PREAMBLE = 30  # lines of title that may come before the headings
+
+
+@dataclass
+class Listing:
+    recipients: list[RecipientIn] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+def read(file: IO[bytes], *, skip_invalid: bool = False) -> Listing:
+    """Raises Refused, naming the lines at fault unless they may be skipped."""
+    data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise Refused(413, "File too large", f"A list has at most {MAX_BYTES // 2**20} MiB.")
+    listing = Listing()
+    for line, email, name in _people(_decode(data)):
+        if len(listing.recipients) + len(listing.errors) == MAX_RECIPIENTS:
+            raise Refused(413, "List too long", f"A campaign has at most {MAX_RECIPIENTS:,} lines.")
+        try:
+            listing.recipients.append(RecipientIn(email=email, name=name))
+        except ValidationError as error:
+            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+            listing.errors.append(f"Line {line}, {email[:80]!r}: {cause}")
+    if listing.errors and not skip_invalid:
+        more = len(listing.errors) - 5
+        raise _unreadable(" ".join(listing.errors[:5]) + (f" And {more} more." * (more > 0)))
+    if not listing.recipients:
+        raise _unreadable("The file lists no valid address.")
+    return listing
+
+
+def _decode(data: bytes) -> str:
+    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None or "\0" in str(text):
+        raise _unreadable("This is not a text file. Save the list as CSV (UTF-8).")
+    return unicodedata.normalize("NFC", str(text))
+
+
+def _people(text: str) -> Iterator[tuple[int, str, str]]:
+    """Yield the line number, address and name of each row that is not empty."""
+    try:
+        delimiter, skipped, columns = _layout(text)
+        rows = _rows(text, delimiter, strict=True)
+        for row in islice(rows, skipped, None):
+            cells = {role: row[i].strip() for role, i in columns.items() if i < len(row)}
+            name, email = (
+                f"{cells.get('first', '')} {cells.get('name', '')}",
+                cells.get("email", ""),
+            )
+            if email.endswith(">") and email.count("@") == 1:
+                name, email = parseaddr(email)
+            if "".join(row).strip() and not ("@" not in email and _role(email) == "email"):
+                yield rows.line_num, email, name
+    except csv.Error as error:
+        raise _unreadable(f"This is not CSV, or a quote is left open: {error}.") from None
+
+
+def _layout(text: str) -> tuple[str, int, dict[str, int]]:
+    """The delimiter, the number of rows before the first person, and where each column is."""
+    layouts = []
+    for delimiter in ",;\t|":
+        for number, row in enumerate(islice(_rows(text[:65536], delimiter), _PREAMBLE)):
+            roles = [_role(cell) for cell in row]
+            if roles.count("email") > 1:
+                raise _unreadable("Several columns are headed email. Keep one.")
+            if "email" in roles:
+                columns = {role: roles.index(role) for role in _HEADINGS if role in roles}
+                layouts.append((len(row), (delimiter, number + 1, columns)))
+                break
+    if layouts:
+        return max(layouts, key=lambda layout: layout[0])[1]
+    if re.match(r"\s*[^\n\r,;\t|]+@[^\n\r,;\t|]+([\n\r]|$)", text):
+        return "\t", 0, {"email": 0}  # bare addresses, one a line
+    raise _unreadable("No column is headed email. Add a first line such as: email,name")
+
+
+def _rows(text: str, delimiter: str, *, strict: bool = False) -> Any:
+    lines = io.StringIO(text, newline="")
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _role(heading: str) -> str | None:
+    letters = re.sub(r"[^a-z@]", "", unicodedata.normalize("NFD", heading).lower())
+    return next((role for role, known in _HEADINGS.items() if known.fullmatch(letters)), None)
+
+
+def _unreadable(detail: str) -> Refused:
+    return Refused(422, "Unreadable list", detail)

@@ -1,0 +1,145 @@
+"""What a shop may send, whether through the API, a form or a file."""
+
+from datetime import date
+from decimal import Decimal
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from leveling.mail import clean_address
+from orders import money
+
+MAX_RECIPIENTS = 200_000
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _storable(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("Text cannot hold a NUL character.")
+    return text
+
+
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("This cannot be blank.")
+    return text
+
+
+def _printable(text: str) -> str:
+    if not text.isprintable() or text != text.strip():
+        raise ValueError("Use printable characters, with no space at either end.")
+    return text
+
+
+def _link(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in {"http", "https"} or not parts.hostname or " " in _printable(url):
+        raise ValueError("Give a whole http or https link, with no space in it.")
+    return url
+
+
+Address = Annotated[str, AfterValidator(clean_address), Field(examples=["ada@example.com"])]
+Line = Annotated[str, Field(max_length=200), AfterValidator(_storable), AfterValidator(one_line)]
+FilledLine = Annotated[Line, AfterValidator(_filled)]
+Text = Annotated[str, Field(max_length=50_000), AfterValidator(_storable), AfterValidator(_filled)]
+Language = Literal["en", "fr"]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class LineIn(Body):
+    name: FilledLine
+    quantity: int = Field(ge=1, le=1_000_000, strict=True)
+    unit_price: Decimal = Field(ge=0, lt=10**10, examples=["19.90"])
+
+
+class OrderIn(Body):
+    reference: Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_printable)]
+    email: Address
+    name: Line = ""
+    language: Language | None = None
+    currency: Annotated[str, AfterValidator(money.clean_currency), Field(examples=["EUR"])]
+    lines: list[LineIn] = Field(min_length=1, max_length=1000)
+
+    @field_validator("lines")
+    @classmethod
+    def _prices_fit_the_currency(cls, lines: list[LineIn], info: ValidationInfo) -> list[LineIn]:
+        if currency := info.data.get("currency"):
+            for line in lines:
+                try:
+                    line.unit_price = money.exact(line.unit_price, currency)
+                except ValueError as error:
+                    raise ValueError(f"unit_price: {error}") from None
+        return lines
+
+    @property
+    def total(self) -> Decimal:
+        return sum((line.quantity * line.unit_price for line in self.lines), Decimal())
+
+
+class UpdateIn(Body):
+    status: Literal["shipped", "cancelled"]
+    version: int = Field(ge=1, lt=2**63, strict=True, description="Grows with each change.")
+    tracking: Line = ""
+
+
+class NotificationIn(Body):
+    kind: Literal["password_reset", "payment_failed", "marketing"]
+    email: Address
+    url: Annotated[
+        str, Field(max_length=2000, examples=["https://example.com/r/1"]), AfterValidator(_link)
+    ]
+    language: Language | None = None
+    subject: FilledLine | None = None
+    text: Text | None = None
+
+    @model_validator(mode="after")
+    def _only_marketing_brings_its_words(self) -> Self:
+        if self.kind != "marketing":
+            if self.subject or self.text:
+                raise ValueError("Only marketing takes a subject and a text.")
+        elif not (self.subject and self.text):
+            raise ValueError("Marketing needs a subject and a text.")
+        elif len(self.url.encode()) > (900 if self.url.isascii() else 300):
+            raise ValueError("This url is too long for the unsubscribe header.")
+        return self
+
+
+class RecipientIn(Body):
+    email: Address
+    name: Line = ""
+
+
+class CampaignWords(Body):
+    subject: FilledLine
+    text: Text
+    language: Language | None = None
+
+
+class CampaignIn(CampaignWords):
+    recipients: list[RecipientIn] = Field(min_length=1, max_length=MAX_RECIPIENTS, fail_fast=True)
+
+
+class ReportIn(Body):
+    first_day: date | None = Field(None, ge=date(1970, 1, 1), le=date(2999, 12, 31))
+    last_day: date | None = Field(None, ge=date(1970, 1, 1), le=date(2999, 12, 31))
+
+    @model_validator(mode="after")
+    def _days_are_in_order(self) -> Self:
+        if self.first_day and self.last_day and self.last_day < self.first_day:
+            raise ValueError("last_day is before first_day.")
+        return self

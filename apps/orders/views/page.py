@@ -1,0 +1,39 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.template.loader import select_template
+from django.utils import translation
+
+from orders.letters import templates
+from orders.models import Shop
+from orders.models.shop import LANGUAGES
+
+
+def language_of(request: HttpRequest, otherwise: str) -> str:
+    """The language that the visitor picked on the page, if any."""
+    picked = request.GET.get("language", "")
+    return picked if picked in dict(LANGUAGES) else otherwise
+
+
+def browser_language(request: HttpRequest, shop: Shop) -> str:
+    asked = translation.get_language_from_request(request)
+    known = "Accept-Language" in request.headers and asked in dict(LANGUAGES)
+    return language_of(request, asked if known else shop.language)
+
+
+def page(
+    request: HttpRequest, shop: Shop, name: str, context: dict[str, Any], status: int = 200
+) -> HttpResponse:
+    """Render in the active language, with the shop's own template if it has one."""
+    language = translation.get_language()
+    context = {
+        "shop": shop,
+        "language": language,
+        "languages": LANGUAGES,
+        "layout": select_template(templates(shop, "layout.html")),
+        **context,
+    }
+    response = render(request, templates(shop, name), context, status=status)
+    response["Content-Language"] = language
+    return response
