@@ -45,7 +45,7 @@ class Home:
     @contextmanager
     def exclusively(self) -> Iterator[None]:
         """Wait for any other `up` or `down` to finish, and see what it saved."""
-        with (self.folder() / "lock").open("w") as lock:
+        with (self.folder("run") / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             self._load()
             yield

@@ -83,14 +83,15 @@ def start_site(stack: Stack) -> None:
             pool.name: partial(has_consumer, stack, pool.queue)
             for pool in processes.pools(stack.home.settings)
         },
-        "flower": partial(is_listening, stack.home.ports["flower"]),
         # These have no port to ask. One that cannot start has exited by now.
         **dict.fromkeys(["relay", "monitor", "scaler"], lambda: True),
     }
-    for name in readiness:
-        stack.supervisor.start(name)
-    for name, ready in readiness.items():
-        stack.supervisor.wait(name, ready)
+    # Flower comes last, since it asks the workers about themselves only as it starts.
+    for stage in (readiness, {"flower": partial(is_listening, stack.home.ports["flower"])}):
+        for name in stage:
+            stack.supervisor.start(name)
+        for name, ready in stage.items():
+            stack.supervisor.wait(name, ready)
 
 
 def has_consumer(stack: Stack, queue: str) -> bool:

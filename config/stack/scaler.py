@@ -39,7 +39,7 @@ def main() -> None:
     while True:
         time.sleep(1)
         # With no figure to follow, the pools stay as they are.
-        if snapshot := overview.read():
+        if snapshot := overview.posted():
             for scale in scales:
                 before, wanted = scale.extras, snapshot.queues[scale.pool.queue].wanted
                 if scale.follow(wanted, time.monotonic()) != before:

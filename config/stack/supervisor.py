@@ -141,7 +141,8 @@ class Supervisor:
             priority=priority,
             # On SIGTERM, PostgreSQL would wait for every client to leave.
             signal="INT" if name == "postgres" else "TERM",
-            patience=STOP_SECONDS,
+            # Mailpit lingers for many seconds, though it stored each mail before accepting it.
+            patience=1 if name == "mailpit" else STOP_SECONDS,
         )
 
     def _api(self) -> Any:

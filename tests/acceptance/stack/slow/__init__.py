@@ -1,0 +1,1 @@
+"""An app whose work is so slow that the monitor wants more workers for it."""
