@@ -126,6 +126,9 @@ LEVELING_MAIL = {
     "CONCURRENCY": env.int("MAIL_CONCURRENCY", 6),
 }
 
+# A quiz for a whole school network is given to more classes than the default 1,000.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
+
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("fr", "Français")]
 TIME_ZONE = env.str("TIME_ZONE", "UTC")

@@ -1,0 +1,48 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+
+from quizzes.teaching.access import is_teacher
+
+View = Callable[..., HttpResponse]
+
+
+class ForTeachers:
+    """Being a teacher is the permission. Each page narrows its rows to the teacher's own."""
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return is_teacher(request.user)
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return is_teacher(request.user)
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return is_teacher(request.user)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return is_teacher(request.user)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return is_teacher(request.user)
+
+    class Media:
+        css = {"all": ["quizzes/teacher.css"]}
+
+
+def teachers_path(route: str, view: View, name: str) -> URLPattern:
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        if not is_teacher(request.user):
+            raise PermissionDenied
+        return view(request, **arguments)
+
+    return path(route, admin.site.admin_view(guarded), name=name)
+
+
+def page(request: HttpRequest, template: str, title: str, **context: Any) -> TemplateResponse:
+    context = {**admin.site.each_context(request), "title": title, **context}
+    return TemplateResponse(request, f"admin/quizzes/{template}.html", context)

@@ -1,0 +1,119 @@
+"""A quiz's pages beyond its form: results, codes, exports, and the buttons that go with them."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.utils import translation
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from quizzes import codes
+from quizzes.keys import key_of
+from quizzes.models import Attempt, Quiz, Sitting
+from quizzes.models.quiz import LANGUAGES
+from quizzes.teaching import access, results
+from quizzes.teaching.gradebook import access_codes, gradebook
+from quizzes.teaching.quiz_changes import change_settings, regrade_quiz
+from quizzes.teaching.spreadsheets import as_csv, as_xlsx
+from quizzes.teaching.standing import BY_CLASS_AND_NAME, LABELS, STANDING
+
+from .base import page
+
+XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+MOST_PUPILS_LISTED = 300
+
+
+def live(request: HttpRequest, quiz_id: int) -> HttpResponse:
+    quiz, sittings, ids = _chosen(request, quiz_id)
+    totals, spread = results.totals(quiz, ids), results.spread(ids)
+    listed = len(ids) == 1 or totals["pupils"] <= MOST_PUPILS_LISTED
+    attempts = _attempts(ids).annotate(standing=STANDING) if listed else []
+    return page(
+        request,
+        "results",
+        quiz.title,
+        quiz=quiz,
+        one_class=sittings[0].school_class if request.GET.get("sitting") and ids else None,
+        may_edit=access.may_edit(request.user, quiz),
+        out_of=key_of(quiz.pk, quiz.revision).max_score,
+        totals=totals,
+        classes=results.totals_by_class(quiz, sittings) if len(ids) > 1 else [],
+        attempts=[(each, LABELS[each.standing]) for each in attempts],
+        spread=spread,
+        tallest=max(band.pupils for band in spread) or 1,
+        success=results.success_rates(quiz, ids),
+    )
+
+
+def slips(request: HttpRequest, quiz_id: int) -> HttpResponse:
+    quiz, _sittings, ids = _chosen(request, quiz_id)
+    rows = _attempts(ids).values_list(
+        "sitting__school_class__name", "pupil__first_name", "pupil__last_name", "code"
+    )
+    return page(
+        request,
+        "codes",
+        _("Access codes"),
+        quiz=quiz,
+        address=request.build_absolute_uri(reverse("quizzes:enter")),
+        slips=[(name, f"{first} {last}", codes.printed(code)) for name, first, last, code in rows],
+    )
+
+
+def links(request: HttpRequest, quiz_id: int) -> HttpResponse:
+    quiz, _sittings, ids = _chosen(request, quiz_id)
+    rows = access_codes(ids, request.build_absolute_uri("/").rstrip("/"))
+    return _download(as_xlsx(rows), XLSX, quiz, "-codes.xlsx")
+
+
+def export(request: HttpRequest, quiz_id: int) -> HttpResponse:
+    quiz, _sittings, ids = _chosen(request, quiz_id)
+    language = request.GET.get("csv", "")
+    if language not in dict(LANGUAGES):
+        return _download(as_xlsx(gradebook(quiz, ids)), XLSX, quiz, ".xlsx")
+    with translation.override(language):
+        content = as_csv(gradebook(quiz, ids), language)
+    return _download(content, "text/csv; charset=utf-8", quiz, ".csv")
+
+
+@require_POST
+def regrade(request: HttpRequest, quiz_id: int) -> HttpResponse:
+    quiz = get_object_or_404(access.quizzes_written_by(request.user), pk=quiz_id)
+    regrade_quiz(quiz, request.user)
+    messages.success(request, _("Regrading has begun. Overridden marks are kept."))
+    return redirect("admin:quizzes_quiz_results", quiz_id)
+
+
+@require_POST
+def release(request: HttpRequest, quiz_id: int) -> HttpResponse:
+    quiz = get_object_or_404(access.quizzes_written_by(request.user), pk=quiz_id)
+    change_settings(quiz, request.user, release=Quiz.Release.AT_ONCE)
+    messages.success(request, _("Pupils now see their marks."))
+    return redirect("admin:quizzes_quiz_results", quiz_id)
+
+
+def _chosen(request: HttpRequest, quiz_id: int) -> tuple[Quiz, QuerySet[Sitting], list[int]]:
+    """The quiz, with all of the teacher's classes that sit it or the one asked for."""
+    quiz = get_object_or_404(access.quizzes_seen_by(request.user), pk=quiz_id)
+    sittings = access.sittings_of(request.user).filter(quiz=quiz)
+    ids = list(sittings.values_list("pk", flat=True))
+    if asked := request.GET.get("sitting"):
+        ids = [each for each in ids if str(each) == asked]
+    return quiz, sittings.filter(pk__in=ids), ids
+
+
+def _attempts(sitting_ids: list[int]) -> QuerySet[Any]:
+    attempts = Attempt.objects.filter(sitting__in=sitting_ids).order_by(*BY_CLASS_AND_NAME)
+    return attempts.select_related("pupil", "sitting__school_class").defer("answers", "credits")
+
+
+def _download(content: bytes, content_type: str, quiz: Quiz, ending: str) -> HttpResponse:
+    name = (slugify(quiz.title) or "quiz") + ending
+    disposition = content_disposition_header(as_attachment=True, filename=name)
+    return HttpResponse(content, content_type, headers={"Content-Disposition": disposition})

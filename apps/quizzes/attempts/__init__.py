@@ -1,0 +1,1 @@
+"""The life of an attempt, one step a file: enter, start, save, hand in, mark."""

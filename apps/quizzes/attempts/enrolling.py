@@ -1,0 +1,63 @@
+"""Give every pupil of a sitting an attempt, ahead of time, so that codes can be printed."""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+
+from quizzes import codes, sql
+from quizzes.models import Attempt, Quiz, SchoolClass, Sitting
+
+_FOLLOW_MOVED_PUPILS = """
+    UPDATE quizzes_attempt attempt SET sitting_id = sitting.id
+    FROM quizzes_pupil pupil JOIN quizzes_sitting sitting USING (school_class_id)
+    WHERE pupil.school_class_id = ANY(%(classes)s::bigint[])
+      AND attempt.pupil_id = pupil.id AND attempt.quiz_id = sitting.quiz_id
+      AND attempt.sitting_id <> sitting.id AND attempt.started_at IS NULL
+"""
+
+_LEFT_BEHIND = """
+    SELECT attempt.id FROM quizzes_pupil pupil
+    JOIN quizzes_attempt attempt ON attempt.pupil_id = pupil.id AND attempt.started_at IS NULL
+    JOIN quizzes_sitting sitting ON sitting.id = attempt.sitting_id AND NOT sitting.summarised
+    WHERE pupil.school_class_id = ANY(%(classes)s::bigint[])
+      AND sitting.school_class_id <> pupil.school_class_id
+    ORDER BY attempt.id FOR UPDATE OF attempt
+"""
+
+# A newcomer is not put down as absent from quizzes that were over before they came.
+_MISSING = """
+    SELECT sitting.quiz_id, sitting.id, pupil.id
+    FROM quizzes_sitting sitting JOIN quizzes_pupil pupil USING (school_class_id)
+    JOIN quizzes_quiz quiz ON quiz.id = sitting.quiz_id
+    WHERE sitting.school_class_id = ANY(%(classes)s::bigint[])
+      AND (quiz.closes_at > now() OR quiz.id = %(quiz)s::bigint)
+      AND NOT EXISTS (SELECT FROM quizzes_attempt WHERE pupil_id = pupil.id AND quiz_id = quiz.id
+                      OFFSET 0)  -- keeps the index look-up when the statistics are stale
+    ORDER BY sitting.id, pupil.id
+"""
+
+_INSERT = """
+    INSERT INTO quizzes_attempt (quiz_id, sitting_id, pupil_id, code)
+    SELECT (row->>0)::bigint, (row->>1)::bigint, (row->>2)::bigint, row->>3
+    FROM jsonb_array_elements(%(rows)s::jsonb) AS row
+    ON CONFLICT DO NOTHING
+"""
+
+
+@transaction.atomic
+def assign(quiz: Quiz, classes: Iterable[SchoolClass]) -> None:
+    sittings = [Sitting(quiz=quiz, school_class=each) for each in classes]
+    Sitting.objects.bulk_create(sittings, ignore_conflicts=True)
+    enrol([each.school_class_id for each in sittings], also_for=quiz)
+
+
+@transaction.atomic
+def enrol(class_ids: Iterable[int], also_for: Quiz | None = None) -> None:
+    """Bring the attempts in line with who is in these classes. Started ones stay as they are."""
+    classes = sql.id_array(class_ids)
+    sql.run(_FOLLOW_MOVED_PUPILS, classes=classes)
+    if left_behind := [row[0] for row in sql.run(_LEFT_BEHIND, classes=classes)]:
+        Attempt.objects.filter(pk__in=left_behind).delete()
+    # Goes round again only for a code that was already taken.
+    while missing := sql.run(_MISSING, classes=classes, quiz=also_for and also_for.pk):
+        sql.run(_INSERT, rows=sql.as_json([(*row, codes.new_code()) for row in missing]))

@@ -1,0 +1,29 @@
+from leveling import Refused
+
+
+def no_such_attempt() -> Refused:
+    return Refused(404, "No such attempt", "This attempt does not exist, or was erased.")
+
+
+def not_open() -> Refused:
+    return Refused(409, "Not open", "The quiz cannot be started at this time.")
+
+
+def not_started() -> Refused:
+    return Refused(409, "Not started", "Start the attempt before sending answers.")
+
+
+def already_handed_in() -> Refused:
+    return Refused(409, "Already handed in", "This attempt was handed in and cannot change.")
+
+
+def other_answers() -> Refused:
+    return Refused(422, "Already handed in", "This attempt was handed in with other answers.")
+
+
+def time_is_up() -> Refused:
+    return Refused(409, "Time is up", "Drafts are no longer saved. A submission is kept as late.")
+
+
+def foreign_token() -> Refused:
+    return Refused(403, "Wrong token", "This token belongs to another attempt.")

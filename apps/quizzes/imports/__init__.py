@@ -1,0 +1,1 @@
+"""Files that teachers bring: Moodle GIFT quizzes, and rosters in CSV or XLSX."""

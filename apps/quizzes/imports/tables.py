@@ -1,0 +1,105 @@
+"""A CSV or XLSX file as numbered rows of text."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from datetime import date, time, timedelta
+from itertools import islice
+from typing import Any, NamedTuple
+
+from django.utils.translation import gettext as _
+
+from .files import MEGABYTE, Unreadable, decode
+
+MOST_ROWS = 200_000
+MOST_COLUMNS = 100
+HEADER_WITHIN = 50
+LARGEST_UNPACKED_MEGABYTES = 100
+
+Row = tuple[int, list[str]]
+
+
+class Table(NamedTuple):
+    name: str  # empty unless the file has several
+    rows: list[Row]
+
+
+def tables_in(data: bytes, headings_in: Callable[[list[str]], int]) -> list[Table]:
+    """`headings_in` counts a row's known headings, which is how a CSV's separator is told."""
+    if data.startswith(b"PK\x03\x04"):
+        return _workbook(data)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise Unreadable(_("This is an old or protected Excel file. Save it as XLSX or CSV."))
+    text = decode(data)
+
+    def fit(separator: str) -> int:
+        top = islice(_csv_rows(text, separator, strict=False), HEADER_WITHIN)
+        return max((headings_in(cells) for _line, cells in top), default=0)
+
+    return [Table("", list(_csv_rows(text, max(";,\t|", key=fit), strict=True)))]
+
+
+def _csv_rows(text: str, separator: str, *, strict: bool) -> Iterator[Row]:
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for cells in reader:
+            _check_length(line)
+            if any(cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if strict:
+            raise Unreadable(_("A quotation mark is misplaced or never closed."), line) from error
+
+
+def _check_length(rows: int) -> None:
+    if rows > MOST_ROWS:
+        raise Unreadable(_("The file has more than %(n)d rows.") % {"n": MOST_ROWS}, rows)
+
+
+def _workbook(data: bytes) -> list[Table]:
+    import openpyxl  # slow to import, and only this needs it
+
+    try:
+        unpacked = sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        if unpacked > LARGEST_UNPACKED_MEGABYTES * MEGABYTE:
+            message = _("Unpacked, the workbook is larger than %(n)d MB.")
+            raise Unreadable(message % {"n": LARGEST_UNPACKED_MEGABYTES})
+        with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        tables, seen = [], 0
+        for sheet in sheets:
+            sheet.reset_dimensions()  # type: ignore[attr-defined]  # some programs misstate them
+            rows = []
+            for line, row in enumerate(sheet.iter_rows(), 1):
+                _check_length(seen := seen + 1)
+                if any(cells := [_text(cell) for cell in row[:MOST_COLUMNS]]):
+                    rows.append((line, cells))
+            tables.append(Table(sheet.title if len(sheets) > 1 else "", rows))
+    except Unreadable:
+        raise
+    except Exception as error:  # openpyxl has no one error for a damaged file
+        raise Unreadable(_("This is not a readable XLSX workbook.")) from error
+    return tables
+
+
+def _text(cell: Any) -> str:
+    """What Excel shows. What it has mangled keeps a shape that the roster refuses."""
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, date | time | timedelta):
+        return "#DATE!"
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        if abs(value) >= 10**15 or "E+" in cell.number_format:
+            return f"{value:.2E}"
+        if value == int(value):
+            padded = re.fullmatch("0+", cell.number_format)
+            return str(int(value)).zfill(len(cell.number_format) if padded else 0)
+    return str(value)

@@ -1,0 +1,88 @@
+from datetime import timedelta
+
+from django.core.validators import MaxValueValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from .quiz import LONGEST_MINUTES, Quiz
+from .roster import Pupil, SchoolClass
+
+GRACE = timedelta(seconds=60)
+
+
+class Sitting(models.Model):
+    """One class taking one quiz. Its totals are summed when read, so graders share no row."""
+
+    quiz = models.ForeignKey(Quiz, models.CASCADE, related_name="sittings", db_index=False)
+    school_class = models.ForeignKey(SchoolClass, models.PROTECT, related_name="sittings")
+    summarised = models.BooleanField(default=False)
+
+    class Meta:
+        verbose_name = _("sitting")
+        verbose_name_plural = _("sittings")
+        constraints = [models.UniqueConstraint(fields=["quiz", "school_class"], name="sit_once")]
+
+    def __str__(self) -> str:
+        return f"{self.quiz}: {self.school_class.name}"
+
+
+class Attempt(models.Model):
+    """One pupil's copy, from the printed code to the mark. Its row lock orders every step."""
+
+    class Late(models.TextChoices):
+        PENDING = "pending", _("Late: to decide")
+        ACCEPTED = "accepted", _("Late: accepted")
+        DECLINED = "declined", _("Late: declined")
+
+    # Each index is written at every hand-in, so a quiz finds its attempts through its sittings.
+    quiz = models.ForeignKey(Quiz, models.CASCADE, verbose_name=_("quiz"), db_index=False)
+    sitting = models.ForeignKey(Sitting, models.CASCADE, related_name="attempts")
+    pupil = models.ForeignKey(Pupil, models.CASCADE, verbose_name=_("pupil"), db_index=False)
+    code = models.CharField(max_length=10, db_collation="C")
+    extra_minutes = models.PositiveIntegerField(
+        _("extra minutes"), db_default=0, validators=[MaxValueValidator(LONGEST_MINUTES)]
+    )
+
+    started_at = models.DateTimeField(_("started"), null=True)
+    deadline = models.DateTimeField(_("deadline"), null=True)
+    answers = models.JSONField(db_default={})
+    draft_revision = models.PositiveIntegerField(db_default=0)
+
+    handed_in_at = models.DateTimeField(_("handed in"), null=True)
+    automatic = models.BooleanField(_("handed in automatically"), db_default=False)
+    # Goes up when an automatic hand-in is taken back, since the next one needs a key of its own.
+    round = models.PositiveSmallIntegerField(db_default=0)
+
+    late = models.CharField(_("late"), max_length=10, choices=Late, db_default="", blank=True)
+    late_at = models.DateTimeField(_("late answers received"), null=True)
+    late_answers = models.JSONField(null=True)
+
+    score = models.DecimalField(_("mark"), max_digits=9, decimal_places=2, null=True)
+    max_score = models.DecimalField(_("out of"), max_digits=9, decimal_places=2, null=True)
+    override = models.DecimalField(max_digits=9, decimal_places=2, null=True)
+    credits = models.JSONField(null=True)
+    key_revision = models.UUIDField(null=True)
+    graded_at = models.DateTimeField(_("graded"), null=True)
+
+    class Meta:
+        verbose_name = _("attempt")
+        verbose_name_plural = _("attempts")
+        constraints = [
+            models.UniqueConstraint(fields=["pupil", "quiz"], name="attempt_once"),
+            models.UniqueConstraint(fields=["code"], name="attempt_code_once"),
+            models.CheckConstraint(
+                condition=models.Q(score=None) | models.Q(handed_in_at__isnull=False),
+                name="attempt_marked_after_hand_in",
+            ),
+        ]
+        indexes = [
+            # Serves the search for attempts whose time is up.
+            models.Index(
+                fields=["deadline"],
+                condition=models.Q(handed_in_at=None, deadline__isnull=False),
+                name="attempt_running",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"#{self.pk}"

@@ -1,0 +1,123 @@
+import uuid
+from decimal import Decimal
+
+from django.conf import settings
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from quizzes.grading import Kind
+
+LANGUAGES = [("en", "English"), ("fr", "Français")]
+LONGEST_MINUTES = 7 * 24 * 60
+KINDS = {
+    Kind.SINGLE.value: _("Single choice"),
+    Kind.MULTIPLE.value: _("Multiple answer"),
+    Kind.TRUE_FALSE.value: _("True or false"),
+    Kind.NUMERIC.value: _("Numeric"),
+    Kind.SHORT_TEXT.value: _("Short text"),
+}
+
+
+class Quiz(models.Model):
+    class Release(models.TextChoices):
+        AFTER_CLOSING = "after_closing", _("Once the quiz has closed")
+        AT_ONCE = "at_once", _("As soon as they are graded")
+        WITHHELD = "withheld", _("Not yet")
+
+    title = models.CharField(_("title"), max_length=200)
+    instructions = models.TextField(_("instructions"), blank=True)
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, verbose_name=_("author"), null=True, blank=True
+    )
+    language = models.CharField(
+        _("language"),
+        max_length=2,
+        choices=LANGUAGES,
+        default="en",
+        help_text=_("Of the pupils' pages and of their numbers: 3,145 is a decimal in French."),
+    )
+    opens_at = models.DateTimeField(_("opening time"))
+    closes_at = models.DateTimeField(_("closing time"))
+    time_limit = models.PositiveIntegerField(
+        _("time limit"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(LONGEST_MINUTES)],
+        help_text=_("Minutes from the pupil's start. Leave empty for none."),
+    )
+    release = models.CharField(
+        _("show marks"), max_length=20, choices=Release, default=Release.AFTER_CLOSING
+    )
+    # New after every change of the questions. Compiled keys are cached under it.
+    revision = models.UUIDField(default=uuid.uuid4, editable=False)
+
+    class Meta:
+        verbose_name = _("quiz")
+        verbose_name_plural = _("quizzes")
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(closes_at__gt=models.F("opens_at")),
+                name="quiz_opens_first",
+                violation_error_message=_("The quiz must close after it opens."),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class Question(models.Model):
+    quiz = models.ForeignKey(Quiz, models.CASCADE, verbose_name=_("quiz"), related_name="questions")
+    position = models.PositiveSmallIntegerField(_("position"), default=0)
+    kind = models.CharField(_("type"), max_length=20, choices=KINDS, default=Kind.SINGLE.value)
+    text = models.TextField(_("text"), max_length=10_000)
+    points = models.DecimalField(
+        _("points"), max_digits=5, decimal_places=2, default=1, validators=[MinValueValidator(0)]
+    )
+    truth = models.BooleanField(
+        _("the statement is true"), null=True, blank=True, help_text=_("For true or false only.")
+    )
+    match_case = models.BooleanField(_("capitals matter"), default=False)
+    ignore_accents = models.BooleanField(_("ignore accents"), default=False)
+    dropped = models.BooleanField(
+        _("dropped"), default=False, help_text=_("Hidden from pupils and left out of every mark.")
+    )
+
+    class Meta:
+        verbose_name = _("question")
+        verbose_name_plural = _("questions")
+        ordering = ["position", "id"]
+
+    def __str__(self) -> str:
+        return self.text[:80]
+
+
+class Option(models.Model):
+    question = models.ForeignKey(Question, models.CASCADE, related_name="options")
+    text = models.CharField(_("answer"), max_length=1000)
+    right = models.BooleanField(_("right"), default=False)
+    weight = models.DecimalField(
+        _("weight (%)"),
+        max_digits=8,
+        decimal_places=5,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(-100), MaxValueValidator(100)],
+        help_text=_("For partial credit. Leave empty to follow the tick."),
+    )
+    tolerance = models.DecimalField(
+        _("tolerance (±)"),
+        max_digits=60,
+        decimal_places=30,
+        default=Decimal(0),
+        validators=[MinValueValidator(0)],
+    )
+
+    class Meta:
+        verbose_name = _("answer")
+        verbose_name_plural = _("answers")
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.text

@@ -1,0 +1,1 @@
+"""The pupils' pages. They need no session, no account and no JavaScript."""

@@ -1,0 +1,36 @@
+// Calls to the attempt's API, and the waiting between them.
+
+const receipt = document.getElementById("receipt");
+const TIMEOUT = 20_000;
+
+// Resolves to {status, body, retryAfter}. Status 0 means that no answer came from the API.
+export async function call(method, path, body) {
+  try {
+    const response = await fetch(receipt.dataset.api + path, {
+      method,
+      body: body && JSON.stringify(body),
+      headers: {
+        Authorization: `Bearer ${receipt.elements.token.value}`,
+        "Content-Type": "application/json",
+      },
+      signal: AbortSignal.timeout?.(TIMEOUT),
+    });
+    const retryAfter = Number(response.headers.get("Retry-After")) || 0;
+    // A captive portal or a proxy answers in HTML, which is no answer at all.
+    const parsed = await response.json().catch(() => null);
+    return { status: parsed ? response.status : 0, body: parsed, retryAfter };
+  } catch {
+    return { status: 0, retryAfter: 0 };
+  }
+}
+
+export const worthRetrying = ({ status }) => [0, 408, 429].includes(status) || status >= 500;
+
+export const sleep = (seconds) => new Promise((wake) => setTimeout(wake, seconds * 1000));
+
+// Random, so that a whole school does not come back in the same instant.
+export const jittered = (seconds) => seconds * (0.5 + Math.random());
+
+// Capped well inside the grace, so that a short outage at the deadline makes nobody late.
+export const backOff = (failures, { retryAfter }) =>
+  sleep(retryAfter + jittered(Math.min(2 ** failures / 2, 5)));

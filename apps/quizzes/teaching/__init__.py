@@ -1,0 +1,1 @@
+"""What teachers do. The admin pages only call these."""

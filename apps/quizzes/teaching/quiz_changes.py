@@ -1,0 +1,95 @@
+"""Changes to a quiz. Each is recorded, and takes effect on the attempts already made."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from quizzes.attempts.enrolling import enrol
+from quizzes.attempts.timing import move_deadlines
+from quizzes.commands.grading import tenant_of
+from quizzes.commands.regrading import Regrading, regrade
+from quizzes.keys import plain
+from quizzes.models import Attempt, Change, Question, Quiz
+
+_TIMES = {"closes_at", "time_limit"}
+
+
+def has_started(quiz: Quiz, **conditions: Any) -> bool:
+    started = Attempt.objects.filter(sitting__quiz=quiz, started_at__isnull=False)
+    return started.filter(**conditions).exists()
+
+
+@transaction.atomic
+def regrade_quiz(quiz: Quiz, teacher: Any) -> None:
+    Change.objects.create(quiz=quiz, teacher=teacher, kind=Change.Kind.REGRADE)
+    _new_key(quiz)
+
+
+@transaction.atomic
+def change_settings(quiz: Quiz, teacher: Any, **values: Any) -> None:
+    stored = Quiz.objects.select_for_update(no_key=True).get(pk=quiz.pk)
+    changed = {name: value for name, value in values.items() if getattr(stored, name) != value}
+    if not changed:
+        return
+    Quiz.objects.filter(pk=quiz.pk).update(**changed)
+    Change.objects.create(
+        quiz=quiz,
+        teacher=teacher,
+        kind=Change.Kind.SETTINGS,
+        before="\n".join(f"{name}: {getattr(stored, name)}" for name in changed),
+        after="\n".join(f"{name}: {value}" for name, value in changed.items()),
+    )
+    if "closes_at" in changed:  # a quiz that opens again takes in those who came meanwhile
+        enrol(quiz.sittings.values_list("school_class", flat=True))
+    if changed.keys() & _TIMES:
+        move_deadlines(Attempt.objects.filter(sitting__quiz=quiz), timezone.now())
+    if "language" in changed:
+        _new_key(quiz)
+
+
+@contextmanager
+def changing_question(question: Question, teacher: Any) -> Iterator[None]:
+    """Add, edit or delete the question and its answers inside this block."""
+    with transaction.atomic():
+        quiz = Quiz.objects.select_for_update(no_key=True).get(pk=question.quiz_id)
+        before = _describe(question.pk)
+        yield
+        after = _describe(question.pk)
+        if after != before:
+            kind = Change.Kind.QUESTION
+            Change.objects.create(quiz=quiz, teacher=teacher, kind=kind, before=before, after=after)
+            _new_key(quiz)
+
+
+def _new_key(quiz: Quiz) -> None:
+    quiz.revision = uuid.uuid4()
+    quiz.save(update_fields=["revision"])
+    # Even if nobody seems to have handed in: somebody may be doing so right now.
+    regrade.submit(Regrading(quiz_id=quiz.pk), key=str(quiz.revision), tenant=tenant_of(quiz.pk))
+
+
+def _describe(question_id: int | None) -> str:
+    """Everything about the question, in words that need no translation."""
+    row = Question.objects.filter(pk=question_id).first() if question_id else None
+    if row is None:
+        return ""
+    question = plain(row, list(row.options.all()))
+    flags = [name for name in ("match_case", "ignore_accents", "dropped") if getattr(row, name)]
+    truth = [] if row.truth is None else [str(row.truth)]
+    lines = [
+        f"{row.position}. {row.text}",
+        ", ".join([row.kind, f"{row.points} pt", *truth, *flags]),
+    ]
+    for option in question.options:
+        tolerance = f" ± {_short(option.tolerance)}" if option.tolerance else ""
+        lines.append(f"{_short(round(option.weight, 5))}%: {option.text}{tolerance}")
+    return "\n".join(lines)
+
+
+def _short(number: Decimal) -> str:
+    return f"{number.normalize():f}"

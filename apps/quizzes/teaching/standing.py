@@ -1,0 +1,28 @@
+"""Where an attempt stands, in a teacher's words."""
+
+from typing import Any
+
+from django.db.models import Case, Q, Value, When
+from django.utils.translation import gettext_lazy as _
+
+from quizzes.models import Attempt
+
+# The first that applies.
+_STANDINGS: dict[str, tuple[Q, Any]] = {
+    "not_started": (Q(started_at=None), _("Not started")),
+    "in_progress": (Q(handed_in_at=None), _("In progress")),
+    **{value: (Q(late=value), label) for value, label in Attempt.Late.choices},
+    "received": (Q(score=None), _("Handed in")),
+    "automatic": (Q(automatic=True), _("Graded, time ran out")),
+    "graded": (Q(score__isnull=False), _("Graded")),
+}
+
+LABELS = {name: label for name, (_when, label) in _STANDINGS.items()}
+STANDING = Case(*(When(when, then=Value(name)) for name, (when, _label) in _STANDINGS.items()))
+BY_CLASS_AND_NAME = (
+    "sitting__school_class__name",
+    "sitting",
+    "pupil__last_name",
+    "pupil__first_name",
+    "pk",
+)

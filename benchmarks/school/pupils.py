@@ -1,0 +1,120 @@
+"""The requests that pupils' browsers make, all from one address and without pauses."""
+
+import asyncio
+import json
+import random
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import aiohttp
+
+from quizzes.samples import SampleSitting
+
+from .report import Report
+
+LONGEST_WAIT_FOR_MARKS = 1200
+
+
+def sheet(sitting: SampleSitting, number: int) -> tuple[dict[str, Any], set[str]]:
+    """A pupil's answers, and the questions that they get right: known without grading them."""
+    dice = random.Random(number)
+    skill = dice.random()
+    right = {question for question in sitting.right_answers if dice.random() < skill}
+    answers = {}
+    for question, answer in sitting.right_answers.items():
+        if question in right:
+            answers[question] = answer
+        elif dice.random() < 0.8:
+            answers[question] = f"-{dice.randrange(1, 10_000)}"  # no key is negative
+    return answers, right
+
+
+class Pupil:
+    def __init__(
+        self, http: aiohttp.ClientSession, sitting: SampleSitting, number: int, report: Report
+    ) -> None:
+        self.http, self.report, self.code = http, report, sitting.codes[number]
+        attempt = sitting.attempts[number]
+        self.token = attempt["token"]
+        self.page, self.api = f"/quiz/{attempt['id']}/", f"/api/attempts/{attempt['id']}"
+        self.answers, right = sheet(sitting, number)
+        self.expected = len(right)
+        self.headers = {"Authorization": f"Bearer {self.token}"}
+        self.waits: list[float] = []
+        self.mark: float | None = None
+        self.cookie = ""
+
+    async def ask(self, method: str, path: str, status: int, **options: Any) -> str:
+        began = time.perf_counter()
+        async with self.http.request(
+            method, path, headers=self.headers, allow_redirects=False, **options
+        ) as response:
+            text = await response.text("utf-8")
+        self.waits.append(time.perf_counter() - began)
+        self.report.expect(response.status == status, f"{method} was answered {response.status}")
+        for name, cookie in response.cookies.items():
+            self.cookie = cookie.value
+            self.headers["Cookie"] = f"{name}={cookie.value}"
+        return text
+
+    async def enter(self) -> None:
+        await self.ask("GET", "/quiz/", 200)
+        form = {"code": self.code, "csrfmiddlewaretoken": self.cookie}
+        await self.ask("POST", "/quiz/", 302, data=form)
+        await self.ask("GET", self.page, 200)
+
+    async def load(self) -> None:
+        await self.ask("POST", self.page, 302, data={"token": self.token, "action": "start"})
+        paper = await self.ask("GET", self.page, 200)
+        self.report.expect(paper.count("<fieldset") == 20, "a page without its questions")
+
+    async def autosave(self) -> None:
+        for revision in (1, 2):
+            so_far = dict(list(self.answers.items())[: revision * 7])
+            draft = {"answers": so_far, "revision": revision}
+            answer = await self.ask("PUT", f"{self.api}/draft", 200, json=draft)
+            self.report.expect('"saved":true' in answer, "a draft was not saved")
+
+    async def hand_in(self) -> None:
+        await self.ask("POST", f"{self.api}/submission", 202, json={"answers": self.answers})
+
+    async def poll(self) -> None:
+        self.mark = json.loads(await self.ask("GET", self.api, 200)).get("score")
+
+
+async def sit(url: str, sitting: SampleSitting, connections: int, report: Report) -> None:
+    async def everyone(
+        pupils: list[Pupil], act: Callable[[Pupil], Awaitable[None]], waits: list[float]
+    ) -> None:
+        queue = iter(pupils)
+
+        async def connection() -> None:
+            for pupil in queue:
+                pupil.waits = waits
+                await act(pupil)
+
+        await asyncio.gather(*(connection() for _ in range(connections)))
+
+    connector = aiohttp.TCPConnector(limit=connections)
+    async with aiohttp.ClientSession(
+        url, connector=connector, cookie_jar=aiohttp.DummyCookieJar()
+    ) as http:
+        pupils = [Pupil(http, sitting, number, report) for number in range(len(sitting.codes))]
+        for name, act in [
+            ("Enter by code", Pupil.enter),
+            ("Start and load", Pupil.load),
+            ("Autosave twice", Pupil.autosave),
+            ("Closing rush", Pupil.hand_in),
+        ]:
+            with report.step(name) as waits:
+                await everyone(pupils, act, waits)
+        with report.step("Poll until every mark is seen") as waits:
+            give_up = time.monotonic() + LONGEST_WAIT_FOR_MARKS
+            while time.monotonic() < give_up and not report.faults:
+                await everyone([each for each in pupils if each.mark is None], Pupil.poll, waits)
+                if all(each.mark is not None for each in pupils):
+                    break
+                await asyncio.sleep(0.5)
+    for pupil in pupils:
+        report.expect(pupil.mark == pupil.expected, "a pupil saw a wrong mark, or none")

@@ -1,0 +1,145 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import wait_until
+
+expect.set_options(timeout=60_000)
+
+
+def start(page, site, attempt):
+    page.goto(site.url + attempt["link"])
+    page.get_by_role("button", name="Start the quiz").click()
+    page.wait_for_load_state()
+
+
+def answer_the_choices(page):
+    page.get_by_role("radio", name="21").check()
+    page.get_by_role("checkbox", name="8", exact=True).check()
+    page.get_by_role("checkbox", name="20").check()
+    page.get_by_role("radio", name="False").check()
+
+
+def answer_the_rest(page):
+    page.get_by_role("textbox", name="What is 6 ÷ 4?").fill("1,5")
+    page.get_by_role("textbox", name="summer").fill("L’ÉTÉ")
+
+
+def stored(site, attempt, column):
+    return site.sql(f"SELECT {column} FROM quizzes_attempt WHERE id = %s", [attempt["id"]])[0][0]
+
+
+def set_deadline(site, attempt, seconds):
+    site.sql(
+        "UPDATE quizzes_attempt SET deadline = now() + make_interval(secs => %s) WHERE id = %s",
+        [seconds, attempt["id"]],
+    )
+
+
+def test_a_pupil_on_a_phone_keeps_answers_over_a_reload_and_sees_the_mark(page, site, attempt):
+    page.set_viewport_size({"width": 320, "height": 640})
+    start(page, site, attempt)
+    answer_the_choices(page)
+    expect(page.locator("#state")).to_have_text("All answers saved")
+    page.reload()
+    expect(page.get_by_role("radio", name="21")).to_be_checked()
+    assert page.evaluate("() => document.documentElement.scrollWidth") <= 320
+    answer_the_rest(page)
+    page.get_by_role("button", name="Hand in").click()
+    expect(page.get_by_role("heading", name="Your quiz was received")).to_be_focused()
+    expect(page.locator("#mark")).to_have_text("5 / 5")
+
+
+def test_the_keyboard_is_enough(page, site, attempt):
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto(f"{site.url}/quiz/")
+    expect(page.get_by_label("Access code")).to_be_focused()
+    page.keyboard.type(attempt["code"].lower())
+    for keys in (["Enter"], ["Tab", "Enter"]):
+        with page.expect_navigation():
+            for key in keys:
+                page.keyboard.press(key)
+    for key in ["Tab", "ArrowDown", "ArrowDown", *["Tab"] * 6, "1", ".", "5", "Enter"]:
+        page.keyboard.press(key)
+    expect(page.locator("#state")).to_have_text("All answers saved")  # Enter did not hand in
+    for key in ["Tab", "Tab", "Tab", "Enter"]:
+        page.keyboard.press(key)
+    expect(page.locator("#mark")).to_have_text("2 / 5")
+
+
+def test_a_quiz_is_handed_in_without_javascript(browser, site, attempt):
+    page = browser.new_context(java_script_enabled=False).new_page()
+    start(page, site, attempt)
+    answer_the_choices(page)
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#state")).to_have_text("All answers saved")
+    answer_the_rest(page)
+    page.get_by_role("button", name="Hand in").click()
+    wait_until(lambda: stored(site, attempt, "score") is not None, "the mark")
+    page.reload()
+    expect(page.locator("#mark")).to_have_text("5 / 5")
+
+
+def test_a_submission_made_offline_is_retried_until_it_has_a_receipt(page, site, attempt):
+    start(page, site, attempt)
+    page.context.set_offline(True)
+    answer_the_choices(page)
+    expect(page.locator("#warning")).to_contain_text("No connection")
+    answer_the_rest(page)
+    page.get_by_role("button", name="Hand in").click()
+    expect(page.locator("#warning")).to_contain_text("Trying again")
+    assert stored(site, attempt, "handed_in_at") is None
+    page.context.set_offline(False)
+    expect(page.locator("#mark")).to_have_text("5 / 5")
+
+
+@pytest.fixture
+def closed_while_offline(page, site, attempt):
+    start(page, site, attempt)
+    address = page.url
+    page.context.set_offline(True)
+    answer_the_choices(page)
+    expect(page.locator("#warning")).to_contain_text("No connection")
+    page.close()
+    page.context.set_offline(False)
+    return address
+
+
+def test_unsent_answers_outlive_the_tab(page, site, attempt, closed_while_offline):
+    again = page.context.new_page()
+    again.goto(closed_while_offline)
+    expect(again.get_by_role("radio", name="21")).to_be_checked()
+    wait_until(lambda: len(stored(site, attempt, "answers")) == 3, "the answers to be saved")
+
+
+def test_answers_unsent_at_the_deadline_reach_the_teacher_as_late(
+    page, site, attempt, closed_while_offline
+):
+    set_deadline(site, attempt, -120)
+    wait_until(lambda: stored(site, attempt, "score") == 0, "the monitor to close the attempt")
+    again = page.context.new_page()
+    again.goto(closed_while_offline)
+    expect(again.get_by_text("came after the deadline")).to_be_visible()
+    assert len(stored(site, attempt, "late_answers")) == 3
+
+
+def test_the_page_hands_in_by_itself_at_the_deadline(page, site, attempt):
+    start(page, site, attempt)
+    answer_the_choices(page)
+    expect(page.locator("#state")).to_have_text("All answers saved")
+    set_deadline(site, attempt, 2)
+    page.reload()
+    expect(page.locator("#mark")).to_have_text("3 / 5")
+    assert not stored(site, attempt, "automatic")
+
+
+def test_a_second_window_is_told_that_its_answers_came_too_late(page, site, attempt):
+    start(page, site, attempt)
+    other = page.context.new_page()
+    other.goto(page.url)
+    answer_the_choices(page)
+    answer_the_rest(page)
+    page.get_by_role("button", name="Hand in").click()
+    expect(page.get_by_text("Your quiz was received")).to_be_visible()
+    other.get_by_role("radio", name="14").check()
+    expect(other.get_by_role("alert")).to_contain_text("were not kept")
+    expect(other.locator("#mark")).to_have_text("5 / 5")

@@ -1,0 +1,62 @@
+import csv
+import io
+from datetime import datetime
+
+import openpyxl
+import pytest
+from django.test import Client
+
+from leveling.testing import drain
+from quizzes.models import Pupil, SchoolClass
+from quizzes.teaching.attempt_changes import override_mark
+from tests.integration.quizzes.school import admin_url, first
+
+
+@pytest.fixture
+def download(sitting, pupil, right, teacher):
+    Pupil.objects.exclude(attempt=pupil.id).delete()
+    Pupil.objects.update(identifier="007", first_name='Éloïse; "E", =1', last_name="=1+1")
+    SchoolClass.objects.update(name="3E2")
+    half = {question: answer[:1] for question, answer in right.items() if type(answer) is list}
+    pupil.submit(first(1, right) | half)
+    drain()
+    return lambda name, **query: teacher.get(admin_url(name, sitting.quiz.pk), query).content
+
+
+def sheet(content):
+    return openpyxl.load_workbook(io.BytesIO(content)).active
+
+
+@pytest.mark.parametrize(
+    ("language", "separator", "heading", "mark"),
+    [("en", ",", "Mark", "1.50"), ("fr", ";", "Note", "1,50")],
+)
+def test_a_csv_follows_excels_language_and_keeps_text_as_text(
+    download, language, separator, heading, mark
+):
+    text = download("quiz_gradebook", csv=language).decode()
+    assert text.startswith("\ufeff")
+    [row] = csv.DictReader(io.StringIO(text[1:]), delimiter=separator)
+    assert list(row.values())[:4] == ["\t007", "'=1+1", 'Éloïse; "E", =1', "\t3E2"]
+    assert (row[heading], row["Q2"]) == (mark, mark.replace("1", "0"))
+
+
+def test_a_workbook_has_typed_cells_and_no_formula(download, pupil):
+    override_mark(pupil.id, 2, None)
+    cells = {
+        heading.value: cell
+        for heading, cell in zip(*sheet(download("quiz_gradebook")), strict=True)
+    }
+    assert [(cells[name].value, cells[name].data_type) for name in ["ID", "Last name", "Mark"]] == [
+        ("007", "s"),
+        ("=1+1", "s"),
+        (2, "n"),
+    ]
+    assert (cells["Overridden"].value, cells["Q2"].value) == ("yes", 0.5)
+    assert isinstance(cells["Handed in"].value, datetime)
+
+
+def test_the_printed_codes_and_the_listed_links_let_the_pupil_in(download, sitting, pupil):
+    *_, code, link = list(sheet(download("quiz_links")).values)[1]
+    assert code in download("quiz_codes").decode()
+    assert Client().get(link).url == Client().post("/quiz/", {"code": code}).url == pupil.page

@@ -1,0 +1,103 @@
+import io
+import json
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import CommandError, call_command
+
+from quizzes.models import Attempt, Pupil, Quiz, School, SchoolClass
+from tests.integration.quizzes.school import Teacher, admin_url
+
+HEADER = "Identifiant;Prénom;Nom;Classe\n"
+GIFT = "Capital? {=Paris ~Lyon}\n\nDiscuss. {}\n\nPi? {#3,14}\n"
+
+
+@pytest.fixture
+def command(db, tmp_path):
+    def run(name, content, *options):
+        (file := tmp_path / "upload").write_bytes(
+            content if type(content) is bytes else content.encode()
+        )
+        call_command(name, file, *options, stdout=(printed := io.StringIO()))
+        return printed.getvalue()
+
+    return run
+
+
+def upload_roster(teacher, rows):
+    file = SimpleUploadedFile("roster.csv", (HEADER + rows).encode())
+    data = {"file": file, "school": School.objects.get().pk}
+    return teacher.post(admin_url("pupil_import"), data, follow=True).text
+
+
+def test_one_pupil_results_from_the_same_file_in_three_encodings(command):
+    for encoding in ["utf-8", "utf-8-sig", "cp1252"]:
+        command("import_roster", f"{HEADER}007;Éloïse;Exemple;6A".encode(encoding))
+    assert list(Pupil.objects.values_list("identifier", "first_name")) == [("007", "Éloïse")]
+
+
+def test_importing_again_updates_and_keeps_addresses_that_the_file_lacks(command):
+    command("import_roster", f"{HEADER[:-1]};Courriel\n1;A;B;6A;a@example.com\n2;C;D;6A;")
+    printed = command("import_roster", f"{HEADER}1;A;Bb;6B\n2;C;D;6a\n3;E;F;6b")
+    assert "1 added, 1 updated, 1 unchanged" in printed
+    moved = Pupil.objects.get(identifier="1")
+    assert (moved.last_name, moved.school_class.name, moved.email) == ("Bb", "6B", "a@example.com")
+    assert SchoolClass.objects.count() == 2
+
+
+def test_ids_that_lost_their_zeros_are_refused_instead_of_doubled(command):
+    command("import_roster", f"{HEADER}007;A;B;6A")
+    with pytest.raises(CommandError, match="Line 3: ID 7 is known as 007"):
+        command("import_roster", f"{HEADER}8;C;D;6B\n7;A;B;6A")
+    assert (Pupil.objects.count(), SchoolClass.objects.count()) == (1, 1)
+
+
+def test_a_dry_run_prints_what_it_read_and_asks_no_database(command, django_assert_num_queries):
+    with django_assert_num_queries(0):
+        roster = command("import_roster", f"{HEADER}007;A;B;6A", "--dry-run", "--json")
+        quiz = json.loads(command("import_quiz", GIFT, "--dry-run", "--json"))
+    pupil = {"id": "007", "first_name": "A", "last_name": "B", "class": "6A", "email": ""}
+    assert json.loads(roster) == {"pupils": [pupil], "errors": []}
+    assert quiz["questions"][1] == {"type": "numeric", "text": "Pi?"}
+    assert quiz["skipped"] == [{"line": 3, "reason": "Essay questions are not supported."}]
+
+
+def test_the_command_makes_a_quiz_for_a_teacher(command, teacher):
+    command("import_quiz", GIFT, "--title", "Mine", "--teacher", "teacher")
+    assert Quiz.objects.get(title="Mine", author=teacher.user).questions.count() == 2
+    with pytest.raises(CommandError, match="no question"):
+        command("import_quiz", "Discuss. {}")
+
+
+def test_a_bad_row_stops_the_whole_upload_and_is_named(teacher):
+    assert "“ID” is empty" in upload_roster(teacher, "1;A;B;6A\n;C;D;6A")
+    assert not SchoolClass.objects.filter(name="6A").exists()
+
+
+def test_a_teacher_cannot_import_into_or_out_of_a_colleagues_class(teacher):
+    colleague = Teacher("colleague", school=School.objects.get())
+    assert "is not yours" in upload_roster(colleague, "9;A;B;Class 1")
+    assert "is not yours" in upload_roster(colleague, "000001;A;B;6A")
+    assert "1 added" in upload_roster(colleague, "9;A;B;6A")
+    assert colleague.user.classes.get().name == "6A"
+
+
+def test_a_newcomer_gets_a_code_and_a_leaver_keeps_only_what_they_started(pupil, teacher):
+    Attempt.objects.exclude(pk=pupil.id).update(started_at=None, deadline=None)
+    upload_roster(teacher, "9;A;B;Class 1\n000001;Pupil;1;6B\n000002;Pupil;2;6B")
+    sitting_it = Attempt.objects.values_list("pupil__identifier", flat=True)
+    assert set(sitting_it) == {"000001", "000003", "9"}
+
+
+def test_a_gift_file_is_previewed_before_anything_is_stored(teacher):
+    url = admin_url("quiz_import")
+    preview = teacher.post(
+        url, {"file": SimpleUploadedFile("Term.gift", GIFT.encode()), "language": "fr"}
+    )
+    assert "<td>3</td><td>Essay questions are not supported.</td>" in preview.text
+    assert not Quiz.objects.filter(title="Term").exists()
+    teacher.post(url, {"previewed": preview.context["previewed"]})
+    quiz = Quiz.objects.get(title="Term", language="fr", author=teacher.user)
+    assert [each.kind for each in quiz.questions.all()] == ["single", "numeric"]
+    binary = teacher.post(url, {"file": SimpleUploadedFile("a.png", b"\0\x81"), "language": "en"})
+    assert "not text" in binary.text

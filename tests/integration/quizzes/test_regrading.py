@@ -1,0 +1,94 @@
+import csv
+import io
+from decimal import Decimal
+
+from leveling.testing import drain
+from quizzes.models import Change
+from quizzes.teaching.results import success_rates, totals
+from tests.integration.quizzes.school import admin_url, edit, first, pupils_of
+
+
+def exported_marks(teacher, quiz):
+    content = teacher.get(admin_url("quiz_gradebook", quiz.pk), {"csv": "en"}).content
+    return [row["Mark"] for row in csv.DictReader(io.StringIO(content.decode("utf-8-sig")))]
+
+
+def move_the_tick(teacher, quiz):
+    url = admin_url("question_change", quiz.questions.get(kind="single").pk)
+    assert (
+        edit(teacher, url, **{"options-0-right": "on", "options-2-right": None}).status_code == 302
+    )
+
+
+def test_a_key_fixed_during_grading_and_regraded_twice_counts_once(sitting, right, teacher):
+    graded, waiting, later = pupils = pupils_of(sitting)
+    graded.submit(right)
+    drain()
+    waiting.submit(right)
+    move_the_tick(teacher, sitting.quiz)
+    later.submit(right)
+    for _ in range(2):
+        teacher.post(admin_url("quiz_regrade", sitting.quiz.pk))
+        drain(twice=True)
+    assert {(each.row.score, each.profile) for each in pupils} == {(4, (1, 4, 5))}
+    assert exported_marks(teacher, sitting.quiz) == ["4.00"] * 3
+    sitting.quiz.refresh_from_db()
+    ids = [graded.row.sitting_id]
+    assert totals(sitting.quiz, ids).items() >= {"graded": 3, "average": 4, "regrading": 0}.items()
+    assert [each.percent for each in success_rates(sitting.quiz, ids)] == [0, 100, 100, 100, 100]
+
+
+def test_a_gradebook_taken_before_the_regrade_has_run_uses_the_new_key(
+    sitting, pupil, right, teacher
+):
+    pupil.submit(right)
+    drain()
+    move_the_tick(teacher, sitting.quiz)
+    assert exported_marks(teacher, sitting.quiz) == ["4.00", "", ""]
+
+
+def test_a_dropped_question_leaves_the_page_the_mark_and_the_full_mark(sitting, right, teacher):
+    done, working, _ = pupils_of(sitting)
+    done.submit(first(2, right))
+    drain()
+    question = sitting.quiz.questions.first()
+    edit(teacher, admin_url("question_change", question.pk), dropped="on")
+    drain()
+    assert done.profile == (1, 1, 4)
+    assert question.text not in working.open_page().text
+
+
+def test_an_override_outlives_a_regrade_and_can_be_lifted(sitting, pupil, right, teacher):
+    pupil.submit(right)
+    url = admin_url("attempt_change", pupil.id)
+    edit(teacher, url, override="2.5", reason="Copied")
+    move_the_tick(teacher, sitting.quiz)
+    drain()
+    assert (pupil.status()["score"], pupil.profile) == (2.5, (1, Decimal("2.5"), 5))
+    assert "The full mark is 5" in edit(teacher, url, override="6").text
+    edit(teacher, url, override="")
+    assert pupil.profile == (1, 4, 5)
+
+
+def test_every_change_is_recorded_with_its_author_and_both_values(sitting, pupil, right, teacher):
+    pupil.submit(right)
+    drain()
+    move_the_tick(teacher, sitting.quiz)
+    edit(
+        teacher, admin_url("attempt_change", pupil.id), override="3", reason="Oral", extra_minutes=5
+    )
+    edit(teacher, admin_url("quiz_change", sitting.quiz.pk), time_limit=45)
+    key, mark, extra, settings = changes = Change.objects.order_by("pk")
+    assert {each.teacher for each in changes} == {teacher.user}
+    assert "100%: 21" in key.before
+    assert "100%: 14" in key.after
+    assert (mark.before, mark.after, mark.reason) == ("5.00", "3.00", "Oral")
+    assert (extra.before, extra.after) == ("0", "5")
+    assert "time_limit: 45" in settings.after
+    assert "Oral" in teacher.get(admin_url("change_changelist"), {"attempt": pupil.id}).text
+
+
+def test_saving_a_question_untouched_changes_nothing(sitting, teacher):
+    for question in sitting.quiz.questions.all():
+        assert edit(teacher, admin_url("question_change", question.pk)).status_code == 302
+    assert not Change.objects.exists()
