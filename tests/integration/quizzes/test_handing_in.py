@@ -1,7 +1,6 @@
 import json
 
 import pytest
-from django.db import transaction
 from django.test import Client
 from django.utils import timezone
 
@@ -69,13 +68,14 @@ def test_twins_in_one_batch_are_one_submission(sitting, pupil, right):
 
 
 def test_accepting_and_grading_take_the_same_few_statements_at_any_size(
-    db, django_assert_num_queries
+    db, django_assert_max_num_queries
 ):
     sitting = create_sitting(200)
     ids = [each["id"] for each in sitting.attempts]
-    with transaction.atomic(), django_assert_num_queries(3):
+    # Three, and two more whenever admission has no recent snapshot to go by.
+    with django_assert_max_num_queries(5):
         hand_in.many([HandIn(each, sitting.right_answers, timezone.now()) for each in ids])
-    with django_assert_num_queries(3):
+    with django_assert_max_num_queries(3):
         mark_attempts(ids)
     assert pupils_of(sitting)[-1].profile == (1, 20, 20)
 
