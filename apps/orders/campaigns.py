@@ -1,6 +1,7 @@
 """Starts, follows and cancels campaigns."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from django.db import connection
 from django.utils import timezone
@@ -53,22 +54,19 @@ def _start(request: Request[CampaignIn]) -> Campaign:
         },
     )
     if created:
-        recipients = list(people.values())
-        for first in range(0, len(recipients), _SLICE):
-            _add(campaign, recipients[first : first + _SLICE])
+        mail_recipient.submit_many(_add(campaign, list(people.values())))
     elif campaign.fingerprint != request.fingerprint:
         raise key_reused()
     return campaign
 
 
-def _add(campaign: Campaign, recipients: list[RecipientIn]) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(_ADD_RECIPIENTS, [campaign.id, to_json(recipients).decode()])
-        added = cursor.fetchall()
+def _add(campaign: Campaign, recipients: list[RecipientIn]) -> Iterator[Submission[CampaignMail]]:
+    """Store the recipients a slice at a time, and yield a submission for each."""
     tenant, reference = campaign.shop.slug, campaign.reference
-    mail_recipient.submit_many(
-        [
-            Submission(CampaignMail(recipient=pk), key=str(pk), tenant=tenant, reference=reference)
-            for (pk,) in added
-        ]
-    )
+    for first in range(0, len(recipients), _SLICE):
+        rows = to_json(recipients[first : first + _SLICE]).decode()
+        with connection.cursor() as cursor:
+            cursor.execute(_ADD_RECIPIENTS, [campaign.id, rows])
+            added = cursor.fetchall()
+        for (pk,) in added:
+            yield Submission(CampaignMail(recipient=pk), str(pk), tenant, reference)

@@ -1,8 +1,7 @@
 """Takes password resets, payment failures and single marketing mails."""
 
-from leveling.http import together
-
 from leveling import Receipt, Refused, Submission
+from leveling.http import together
 from orders.commands.notifications import BY_KIND, Notification
 from orders.idempotency import Request, answer_all
 from orders.schemas import NotificationIn

@@ -1,10 +1,10 @@
 """Takes orders: four statements for any number of them."""
 
 from django.db import IntegrityError, connection
-from leveling.http import together
 from pydantic_core import to_json
 
 from leveling import Receipt, Refused, Status, Submission
+from leveling.http import together
 from orders.commands.confirmation import Confirmation, confirm
 from orders.idempotency import Request, answer_all
 from orders.schemas import OrderIn

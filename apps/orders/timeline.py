@@ -62,7 +62,7 @@ class Timeline:
 
 def operations_of(order: Order) -> QuerySet[Any]:
     operations = leveling.operations(tenant=order.shop.slug, reference=order.reference)
-    return operations.filter(command__in=_MAILS).order_by("received_at")
+    return operations.filter(command__in=_MAILS)
 
 
 def read(order: Order) -> Timeline:

@@ -2,9 +2,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest
-from leveling.http import idempotency_key
 from ninja.security import HttpBearer
 
+from leveling.http import idempotency_key
 from orders import keys
 from orders.commands import campaigns, confirmation, notifications, reports, updates
 from orders.idempotency import B, Request

@@ -3,12 +3,12 @@ from typing import Any
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
-from leveling.http import ACCEPTS, Problem, ProblemOut, idempotency_key
 from ninja import File, Form, Router, UploadedFile
 from ninja.errors import ValidationError as InvalidRequest
 from pydantic import BaseModel, ValidationError
 
 from leveling import Status
+from leveling.http import ACCEPTS, Problem, ProblemOut, idempotency_key
 from orders import campaigns, recipients
 from orders.api.auth import KEY_HEADER, keyed, shop_of
 from orders.models import Campaign

@@ -1,7 +1,7 @@
 from django.http import HttpRequest, HttpResponse
-from leveling.http import ACCEPTS, accepted
 from ninja import Router
 
+from leveling.http import ACCEPTS, accepted
 from orders import notifying
 from orders.api.auth import KEY_HEADER, keyed
 from orders.schemas import NotificationIn

@@ -2,10 +2,10 @@ from datetime import datetime
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
-from leveling.http import ACCEPTS, ProblemOut, accepted
 from ninja import Router
 from pydantic import BaseModel
 
+from leveling.http import ACCEPTS, ProblemOut, accepted
 from orders import money, placing, timeline, updating
 from orders.api.auth import KEY_HEADER, keyed, shop_of
 from orders.models import Order

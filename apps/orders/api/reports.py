@@ -1,9 +1,9 @@
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
-from leveling.http import ACCEPTS, Problem, ProblemOut, accepted
 from ninja import Router
 
+from leveling.http import ACCEPTS, Problem, ProblemOut, accepted
 from orders import reports
 from orders.api.auth import KEY_HEADER, keyed, shop_of
 from orders.schemas import ReportIn

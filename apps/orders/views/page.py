@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.template.loader import select_template
 from django.utils import translation
+from django.utils.translation.trans_real import parse_accept_lang_header
 
 from orders.letters import templates
 from orders.models import Shop
@@ -17,9 +18,9 @@ def language_of(request: HttpRequest, otherwise: str) -> str:
 
 
 def browser_language(request: HttpRequest, shop: Shop) -> str:
-    asked = translation.get_language_from_request(request)
-    known = "Accept-Language" in request.headers and asked in dict(LANGUAGES)
-    return language_of(request, asked if known else shop.language)
+    asked = parse_accept_lang_header(request.headers.get("Accept-Language", ""))
+    spoken = (code for tag, _ in asked if (code := tag.partition("-")[0]) in dict(LANGUAGES))
+    return language_of(request, next(spoken, shop.language))
 
 
 def page(

@@ -1,5 +1,4 @@
 from leveling.testing import drain
-
 from tests.support.providers import Refuse
 
 

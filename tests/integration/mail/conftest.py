@@ -1,0 +1,1 @@
+from tests.support.mailing import let_pass, send_through, smtp  # noqa: F401

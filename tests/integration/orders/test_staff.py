@@ -1,0 +1,158 @@
+import io
+import re
+import uuid
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import CommandError, call_command
+
+from leveling.testing import drain
+from orders.models import ApiKey, Campaign, Order, Report, Shop
+from tests.support.providers import LoseReply, Refuse
+from tests.support.shop import Storefront, stored_anywhere
+
+ADMIN = "/admin/orders"
+
+
+def send(clerk, path, **fields):
+    return clerk.post(f"{ADMIN}/{path}", {"key": uuid.uuid4(), **fields}, follow=True)
+
+
+@pytest.mark.parametrize("term", ["A-1", "a-1", " ADA@example.com "])
+def test_staff_find_an_order_by_reference_or_address(front, rival, clerk, shop, term):
+    front.order()
+    front.order("A-2", email="bo@example.com")
+    rival.order()
+    found = clerk.get(f"{ADMIN}/order/", {"q": term}).context["cl"].result_list
+    assert [(order.shop, order.reference) for order in found] == [(shop, "A-1")]
+
+
+def test_an_orders_page_shows_its_timeline_and_operations(front, clerk, smtp):
+    smtp.fail(Refuse(550))
+    front.order(key="launch-1")
+    drain()
+    page = clerk.get(f"{ADMIN}/order/{Order.objects.get().pk}/change/").text
+    assert all(text in page for text in ("could not be sent", "launch-1", "dead", "€39.80"))
+
+
+def test_staff_reach_nothing_of_another_shop(rival, clerk):
+    rival.order()
+    rival.campaign(["a@example.com"])
+    rival.post("/api/reports", {})
+    theirs = Order.objects.get().shop
+    pages = {
+        Order.objects.get(): ["resend", "erase"],
+        Campaign.objects.get(): ["cancel"],
+        Report.objects.get(): ["cancel", "download"],
+        theirs.keys.get(): [],
+        theirs: [],
+    }
+    for thing, actions in pages.items():
+        listing = f"{ADMIN}/{thing._meta.model_name}/"
+        assert thing not in clerk.get(listing).context["cl"].result_list
+        assert theirs.slug not in clerk.get(listing).text
+        for page in ("change", "history", *actions):
+            assert clerk.get(f"{listing}{thing.pk}/{page}/").status_code in {302, 404}
+    for form in ("apikey/add/", "report/add/", "order/erase/"):
+        assert "shop" in send(clerk, form, shop=theirs.pk).context["form"].errors
+    send(clerk, "apikey/", action="revoke", _selected_action=theirs.keys.get().pk)
+    assert rival.read()["email"] == "ada@example.com"
+
+
+def test_staff_of_no_shop_are_kept_out(clerk, shop):
+    shop.staff.clear()
+    for page in ("order/", "order/erase/", "apikey/add/", "shop/add/"):
+        assert clerk.get(f"{ADMIN}/{page}").status_code == 403
+
+
+def test_a_resend_needs_a_reason_is_recorded_and_survives_a_double_click(front, clerk, smtp):
+    front.order()
+    order = Order.objects.get()
+    path = f"order/{order.pk}/resend/"
+    assert "still on its way" in send(clerk, path, reason="Too eager").text
+    drain()
+    assert "reason" in send(clerk, path).context["form"].errors
+    key = uuid.uuid4()
+    for _ in range(2):
+        page = send(clerk, path, key=key, reason="Lost in spam")
+    drain()
+
+    assert len({mail.headers["Message-ID"] for mail in smtp.accepted}) == len(smtp.accepted) == 2
+    assert "<td>clerk</td><td>Lost in spam</td>" in page.text
+    assert front.events()[1:] == ["confirmation_sent", "resend_requested", "confirmation_resent"]
+    assert "Lost in spam" not in clerk.get(order.get_absolute_url()).text
+
+
+def test_erasure_leaves_no_trace_of_a_customer_whatever_became_of_their_mail(
+    front, clerk, shop, smtp, let_pass
+):
+    her = {"email": "zelda@example.com", "name": "Zelda Quux"}
+    for number, fault in enumerate([Refuse(550), LoseReply(), Refuse(550), Refuse(550), None]):
+        smtp.recover()
+        if fault:
+            smtp.fail(fault)
+        if number == 2:
+            front.post("/api/campaigns", {"subject": "News", "text": "Tea", "recipients": [her]})
+        elif number == 3:
+            front.notify("payment_failed", her["email"])
+        else:
+            front.order(f"A-{number}", **her)
+        let_pass(minutes=1)
+    link = front.read("A-4")["url"]
+    front.order("A-5", **her)
+    front.order("B-1")
+    smtp.accepted.clear()
+
+    send(clerk, "order/erase/", shop=shop.pk, email="Zelda@example.com")
+    front.order("A-5", **her)
+    front.update("shipped", 1, "A-5", tracking="Left with Zelda")
+    drain()
+
+    assert not stored_anywhere("zelda")
+    assert [mail.to for mail in smtp.accepted] == ["ada@example.com"]
+    assert clerk.get(link).status_code == 404
+    assert front.read("A-4")["total"] == "39.80"
+
+
+def test_a_key_is_shown_once_stored_hashed_and_can_be_revoked(clerk, shop):
+    page = send(clerk, "apikey/add/", shop=shop.pk, label="till")
+    secret = re.search(r"shop_[\w-]{43}", page.text)[0]
+    till = Storefront(clerk, secret)
+    assert till.order().status_code == 202
+    assert not stored_anywhere(secret)
+
+    send(clerk, "apikey/", action="revoke", _selected_action=ApiKey.objects.get(label="till").pk)
+    assert till.order("A-2").status_code == 401
+
+
+def test_staff_send_follow_and_cancel_a_campaign(clerk, shop, smtp):
+    file = SimpleUploadedFile("list.csv", b"email\na@example.com\nb@example.com\n")
+    words = {"subject": "News", "text": "Tea", "language": "en"}
+    page = send(clerk, "campaign/add/", shop=shop.pk, file=file, **words)
+    assert "<strong>2</strong> queued" in page.text
+
+    page = send(clerk, f"campaign/{Campaign.objects.get().pk}/cancel/")
+    drain()
+    assert "<strong>2</strong> cancelled" in page.text
+    assert not smtp.calls
+
+
+def test_staff_edit_their_products_but_not_to_a_price_the_currency_lacks(clerk, shop):
+    def save(price):
+        product = {"products-0-name": "Spoon", "products-0-price": price}
+        counts = {"products-TOTAL_FORMS": 1, "products-INITIAL_FORMS": 0}
+        own = {"name": "Ours", "language": "fr", "currency": "EUR"}
+        return send(clerk, f"shop/{shop.pk}/change/", **own, **counts, **product)
+
+    assert "EUR has 2 decimals" in save("1.005").text
+    save("1.50")
+    assert shop.products.filter(name="Spoon").count() == 1
+
+
+def test_the_command_line_makes_a_shop_whose_key_works(db, client):
+    printed = io.StringIO()
+    call_command("create_shop", "tea", name="Tea House", language="fr", stdout=printed)
+    assert Storefront(client, printed.getvalue().strip()).order().status_code == 202
+    assert Shop.objects.get().orders.get().language == "fr"
+    with pytest.raises(CommandError, match="already exists"):
+        call_command("create_shop", "tea", name="Again")

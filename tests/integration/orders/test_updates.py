@@ -1,0 +1,66 @@
+from itertools import permutations
+
+import pytest
+
+from leveling.testing import drain
+from tests.support.providers import Refuse
+
+
+@pytest.fixture(autouse=True)
+def confirmed_order(front, smtp):
+    front.order()
+    drain()
+    smtp.accepted.clear()
+
+
+def test_a_shipped_order_is_announced_with_its_tracking(front, smtp):
+    assert front.update("shipped", 1, tracking="LP 123").status_code == 202
+    drain(twice=True)
+
+    (mail,) = smtp.accepted
+    assert "Tracking: LP 123" in mail.text
+    assert front.events()[2:] == ["shipped", "update_sent"]
+
+
+def test_updates_are_mailed_in_order_even_when_the_first_must_be_retried(front, smtp, let_pass):
+    smtp.fail(Refuse(451))
+    front.update("shipped", 1)
+    front.update("cancelled", 2)
+    let_pass(minutes=5)
+
+    assert [mail.subject[15:] for mail in smtp.accepted] == ["is on its way", "was cancelled"]
+
+
+def test_a_doubled_late_or_stale_update_changes_nothing(front, smtp):
+    first = front.update("shipped", 5, key="k")
+    assert front.update("shipped", 5, key="k").json() == first.json()
+    ignored = [
+        front.update("shipped", 5),
+        front.update("cancelled", 5),
+        front.update("cancelled", 4),
+        front.update("shipped", 6),
+    ]
+    drain()
+
+    assert len(smtp.accepted) == 1
+    assert {front.status(receipt) for receipt in ignored} == {"cancelled"}
+    assert front.read()["status"] == "shipped"
+    assert front.events()[2:] == ["shipped", "update_sent"]
+
+
+@pytest.mark.parametrize(
+    "arrivals", list(permutations([("shipped", 1), ("cancelled", 2), ("shipped", 3)]))
+)
+def test_the_highest_version_wins_in_any_order_of_arrival(front, smtp, arrivals):
+    for status, version in arrivals:
+        front.update(status, version)
+    drain()
+
+    assert (front.read()["status"], front.read()["version"]) == ("shipped", 3)
+    assert smtp.accepted[-1].subject.endswith("is on its way")
+
+
+def test_one_key_cannot_update_two_orders(front):
+    front.order("A-2")
+    front.update("shipped", 1, key="k")
+    assert front.update("shipped", 1, "A-2", key="k").status_code == 422
