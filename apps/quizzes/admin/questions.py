@@ -21,7 +21,7 @@ from .base import ForTeachers
 from .options import OptionForm, OptionFormSet
 
 
-class OptionInline(ForTeachers, admin.TabularInline):  # type: ignore[misc]
+class OptionInline(ForTeachers, admin.TabularInline):
     model = Option
     form = OptionForm
     formset = OptionFormSet

@@ -75,7 +75,7 @@ def _workbook(data: bytes) -> list[Table]:
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         tables, seen = [], 0
         for sheet in sheets:
-            sheet.reset_dimensions()  # type: ignore[attr-defined]  # some programs misstate them
+            sheet.reset_dimensions()  # some programs misstate them
             rows = []
             for line, row in enumerate(sheet.iter_rows(), 1):
                 _check_length(seen := seen + 1)
