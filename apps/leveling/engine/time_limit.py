@@ -1,8 +1,12 @@
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
+
+import psycopg
+from django.db import connection
+from psycopg.pq import TransactionStatus
 
 from leveling.domain.outcomes import TimedOut
 
@@ -18,9 +22,21 @@ def time_limit(limit: timedelta) -> Iterator[None]:
     timer = signal.setitimer(signal.ITIMER_REAL, limit.total_seconds())
     try:
         yield
+    except TimedOut:
+        _abandon_query()
+        raise
     finally:
         signal.setitimer(signal.ITIMER_REAL, *timer)
         signal.signal(signal.SIGALRM, handler)
+
+
+def _abandon_query() -> None:
+    """A query that was interrupted would run on in the server, and keep its locks."""
+    session = connection.connection
+    if session and session.info.transaction_status == TransactionStatus.ACTIVE:
+        with suppress(psycopg.Error):
+            session.cancel_safe(timeout=1)
+        connection.close()
 
 
 def _interrupt(*_: object) -> None:

@@ -4,7 +4,7 @@ import time
 from collections import deque
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from leveling.domain.declaration import SETTLING_TIME
 from leveling.domain.job import Job
@@ -44,8 +44,6 @@ def _try(batch: Batch, group: Group) -> list[Group]:
     except (Throttled, Unavailable) as error:
         batch.postpone([judge(batch.command, entry, error) for entry in entries])
     except (Exception, TimedOut) as error:
-        if isinstance(error, TimedOut) and not connection.in_atomic_block:
-            connection.close()
         if is_outage(error):
             batch.excuse([job.id for job in group], error)
         elif len(group) == 1:

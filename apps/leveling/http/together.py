@@ -16,8 +16,6 @@ from leveling.store.sql import is_outage
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-LARGEST_GROUP = 200
-
 # A group that waits on a locked row must not hold up every other request.
 PATIENCE_SECONDS = 0.25
 
@@ -37,61 +35,48 @@ class together(Generic[Item, Result]):
         self.many = function
         self._lock = threading.Lock()
         self._waiting: list[_Request] = []
-        self._leading = False
+        self._leader: _Request | None = None
 
     def __call__(self, item: Item) -> Result:
         request = _Request(item)
         if connection.in_atomic_block:
             self._run([request])
-        else:
-            self._join(request)
+        elif group := self._join(request):
+            self._lead(request, group)
         if isinstance(request.result, BaseException):
             raise request.result
         return request.result
 
-    def _join(self, request: _Request) -> None:
+    def _join(self, request: _Request) -> list[_Request]:
+        """Wait to be answered, or to become the leader of the group that is then returned."""
         request.woken.acquire()
         with self._lock:
             self._waiting.append(request)
-            leads, self._leading = not self._leading, True
-        if not leads and not request.woken.acquire(timeout=PATIENCE_SECONDS):
-            with self._lock:
-                # The leader will wake the first in line, so that one must stay.
-                overtakes = request in self._waiting[1:]
-                group = self._take(request) if overtakes else []
-            if group:
-                return self._answer(group)
-            request.woken.acquire()
-        if not request.answered:
-            self._lead(request)
-        return None
-
-    def _lead(self, request: _Request) -> None:
+            self._leader = self._leader or request
+        if self._leader is not request:
+            request.woken.acquire(timeout=PATIENCE_SECONDS)
         with self._lock:
-            group = self._take(request)
-        try:
-            self._answer(group)
-        finally:
-            with self._lock:
-                self._leading = bool(self._waiting)
-                if self._waiting:
-                    self._waiting[0].woken.release()
+            if request in self._waiting:
+                group, self._waiting, self._leader = self._waiting, [], request
+                return group
+        while not request.answered:
+            request.woken.acquire()
+        return []
 
-    def _take(self, first: _Request) -> list[_Request]:
-        start = self._waiting.index(first)
-        group = self._waiting[start : start + LARGEST_GROUP]
-        del self._waiting[start : start + LARGEST_GROUP]
-        return group
-
-    def _answer(self, group: list[_Request]) -> None:
+    def _lead(self, leader: _Request, group: list[_Request]) -> None:
         try:
             self._run(group)
         except BaseException as error:
             for request in group:
                 request.result = error
-        for request in group[1:]:
-            request.answered = True
-            request.woken.release()
+        with self._lock:
+            for request in group:
+                request.answered = True
+                _wake(request)
+            if self._leader is leader:
+                self._leader = self._waiting[0] if self._waiting else None
+                if self._leader:
+                    _wake(self._leader)
 
     def _run(self, group: list[_Request]) -> None:
         try:
@@ -107,3 +92,8 @@ class together(Generic[Item, Result]):
             else:
                 for request in group:
                     self._run([request])
+
+
+def _wake(request: _Request) -> None:
+    if request.woken.locked():
+        request.woken.release()

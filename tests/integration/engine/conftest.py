@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 
 from leveling import testing
@@ -14,3 +16,11 @@ def own_commands(monkeypatch):
 def clock():
     with testing.travel() as clock:
         yield clock
+
+
+@pytest.fixture
+def unused_port():
+    """A port of our own that refuses connections."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]

@@ -1,0 +1,184 @@
+from datetime import timedelta
+
+import pytest
+from django.core.management import call_command
+
+from leveling import Priority, Refused, Status, Submission
+from leveling.engine import controls, overview
+from leveling.engine.gate import Gate, gate
+from leveling.engine.monitor import Monitor
+from leveling.limits import board
+from leveling.models import Operation, OutboxEntry
+from leveling.testing import drain
+from tests.support.commands import Note, declare, declare_call, status, submit
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def configure(settings):
+    def configure(**values):
+        settings.LEVELING = settings.LEVELING | values
+
+    return configure
+
+
+@pytest.fixture
+def survey(clock):
+    def survey(after_seconds=0):
+        clock.advance(timedelta(seconds=after_seconds))
+        # A new monitor each time: its place on the ladder must outlive it.
+        snapshot = Monitor(broker=None).survey()
+        gate.reset()
+        return snapshot
+
+    return survey
+
+
+def refusal(declared, key, **names):
+    before = Operation.objects.count()
+    with pytest.raises(Refused) as caught:
+        submit(declared, key, **names)
+    assert Operation.objects.count() == before
+    assert caught.value.retry_after > 0
+    return caught.value.status
+
+
+def test_the_total_backlog_is_bounded_and_sheddable_work_may_fill_only_half(configure):
+    configure(MAX_BACKLOG=4)
+    urgent, marketing = declare(), declare(name="test.marketing", sheddable=True)
+    submit(marketing, "a", "b")
+    assert refusal(marketing, "c") == 503
+    submit(urgent, "a", "b")
+    assert refusal(urgent, "c") == 503
+
+
+def test_a_command_and_a_tenant_each_have_a_bound_that_spares_the_others(survey):
+    declared = declare(max_backlog=4)
+    first, _ = submit(declared, "a", "b", tenant="large")
+    survey()
+    assert refusal(declared, "c", tenant="large") == 429
+    assert submit(declared, "a", tenant="large") == first
+    submit(declared, "a", "b", tenant="small")
+    assert refusal(declared, "a", tenant="third") == 503
+    submit(declare(name="test.other"), "a", tenant="large")
+
+    drain()
+    survey()
+    submit(declared, "c", tenant="large")
+
+
+def test_a_refused_bulk_submission_uses_up_nothing():
+    declared = declare(max_backlog=2100)
+    with pytest.raises(Refused):
+        declared.submit_many(Submission(Note(), str(n)) for n in range(2101))
+    assert len(submit(declared, *map(str, range(2100)))) == 2100
+
+
+def test_a_tenants_rate_is_counted_across_processes(configure, survey, monkeypatch):
+    monkeypatch.setattr("leveling.engine.gate.REFRESH_SECONDS", 0)
+    monkeypatch.setattr("leveling.engine.gate.time.time", lambda: 45.0)
+    configure(TENANT_PER_MINUTE=10)
+    declared = declare()
+    survey()
+    one, other = Gate(), Gate()
+    one.admit(declared, ["t"] * 6)
+    one.admit(declared, [])
+    other.admit(declared, ["t"] * 2)
+
+    *accepted, refused, stranger = other.admit(declared, ["t", "t", "t", "u"])
+    assert (accepted, stranger) == (["ready"] * 2, "ready")
+    assert (refused.status, refused.retry_after) == (429, 15)
+
+
+def test_admission_costs_no_query_while_the_monitor_runs(survey, django_assert_num_queries):
+    declared = declare()
+    survey()
+    with django_assert_num_queries(1):
+        declared.submit(Note(), key="a")
+
+
+def test_without_redis_the_site_accepts_within_the_hard_bounds(configure, unused_port):
+    declared = declare(max_backlog=3)
+    submit(declared, "a", "b")
+    configure(REDIS_URL=f"redis://127.0.0.1:{unused_port}")
+    gate.reset()
+    submit(declared, "c")
+    assert refusal(declared, "d") == 503
+
+
+def test_the_ladder_defers_sheds_escalates_and_recovers_by_itself(survey, monkeypatch):
+    monkeypatch.setattr("random.random", lambda: 0.4)
+    orders = declare_call(lambda job: None)
+    marketing = declare_call(
+        lambda job: None,
+        "test.marketing",
+        priority=Priority.LOW,
+        sheddable=True,
+        objective=timedelta(hours=6),
+    )
+
+    def after(seconds):
+        states = survey(seconds).commands
+        return states[orders.name].pressure.level.name, states[marketing.name].shed_share
+
+    submit(orders, "waiting")
+    assert after(100) == ("CALM", 0)
+    assert after(25) == ("WARN", 0)
+    deferred = submit(marketing, "deferred")
+    assert status(deferred) == Status.DEFERRED
+    assert [after(120), after(31), after(31)] == [("PAGE", 0), ("PAGE", 0.25), ("PAGE", 0.5)]
+
+    assert refusal(marketing, "shed") == 503
+    assert marketing.submit(Note(), key="deferred").operation_id == deferred
+    assert status(submit(orders, "never shed")) == Status.QUEUED
+    assert [after(31), after(31)] == [("PAGE", 0.75), ("ESCALATE", 1)]
+
+    drain()
+    assert [after(31), after(31)] == [("ESCALATE", 1), ("WARN", 0)]
+    assert status(deferred) == Status.DEFERRED
+    assert (after(31), status(deferred)) == (("CALM", 0), Status.QUEUED)
+
+
+def test_deferred_work_is_released_at_a_pace_and_not_held_for_ever(survey, configure):
+    configure(POLICY={"release_per_second": 1})
+    submit(declare(), "late")
+    marketing = declare(name="test.marketing", sheddable=True)
+    survey(130)
+    submit(marketing, *map(str, range(100)))
+    ready = OutboxEntry.objects.filter(command=marketing.name, stage="ready")
+    survey(60)
+    assert ready.count() == 0
+    survey(3600)
+    assert 0 < ready.count() <= 20
+
+
+def test_paused_and_blocked_work_sheds_nothing(survey):
+    paused, ordered = declare(), declare(name="test.ordered", ordering=lambda note: "line")
+    submit(paused, "a")
+    controls.pause(paused.name, by="operator")
+    head, _ = submit(ordered, "head", "follower")
+    OutboxEntry.objects.filter(pk=head).update(stage="dead")
+
+    snapshot = survey(3600)
+    assert not any(state.pressure.level for state in snapshot.commands.values())
+    assert (snapshot.open, snapshot.dead, snapshot.oldest_age > 3599) == (2, 1, True)
+
+
+def test_depth_counts_only_what_has_waited_long_enough(survey):
+    declared = declare(depth_after=timedelta(minutes=30))
+    submit(declared, "a", "b")
+    survey(1700)
+    submit(declared, "c")
+    assert survey(200).commands[declared.name].depth.waited_long == 2
+
+
+def test_capacity_takes_measured_figures(survey, capsys):
+    declared = declare()
+    submit(declared, *"abcd")
+    snapshot = survey()
+    snapshot.commands[declared.name].rates.service_time = 0.5
+    board.post(snapshot, 60)
+    call_command("capacity", "--burst=56", "--within=10", f"--command={declared.name}", "--json")
+    assert '"required_rate": 6.0, "workers": 4' in capsys.readouterr().out
+    assert overview.read().open == 4

@@ -1,0 +1,151 @@
+"""Each test sets back the times that Redis holds, rather than waiting for them to pass."""
+
+import itertools
+
+import pytest
+
+from leveling import Dependency, Priority
+from leveling.limits import permits
+from leveling.limits.permits import Permits, Signal
+
+tokens = (f"token{n}" for n in itertools.count())
+MOMENTS = ("known_since", "held_until", "ramp_from", "paced_until", "failing_since", "waiting")
+
+
+@pytest.fixture
+def elapse(redis_client):
+    def elapse(seconds):
+        state = "leveling:dependency:p:state"
+        for field in redis_client.hkeys(state):
+            if field.decode().startswith(MOMENTS):
+                redis_client.hincrbyfloat(state, field, -seconds)
+        for part in ("holders", "starts", "ends"):
+            for token in redis_client.zrange(f"leveling:dependency:p:{part}", 0, -1):
+                redis_client.zincrby(f"leveling:dependency:p:{part}", -seconds, token)
+
+    return elapse
+
+
+@pytest.fixture
+def worker(elapse):
+    permits.inspect(Dependency("p"))
+    elapse(3600)
+    return lambda priority=Priority.NORMAL, **limits: Permits(Dependency("p", **limits), priority)
+
+
+def take(holder, count=20):
+    wanted = list(itertools.islice(tokens, count))
+    return wanted[: holder.acquire(wanted)[0]]
+
+
+def test_concurrency_holds_across_workers(worker):
+    one, other = worker(concurrency=3), worker(concurrency=3)
+    held = take(one, 2)
+    assert (len(held), len(take(other))) == (2, 1)
+    one.release(held[0], Signal.SUCCEEDED, 0.1)
+    assert len(take(other)) == 1
+
+
+def test_the_permits_of_a_killed_worker_come_back(worker, elapse):
+    assert len(take(worker(concurrency=3))) == 3
+    survivor = worker(concurrency=3)
+    elapse(permits.LEASE_SECONDS + 1)
+    assert take(survivor) == []
+    elapse(1)
+    assert len(take(survivor)) == 3
+
+
+def test_a_slow_rate_allows_one_call_in_each_period(worker, elapse):
+    holder = worker(per_second=1 / 60)
+    [token] = take(holder)
+    holder.release(token, Signal.SUCCEEDED, 0.1)
+    elapse(30)
+    assert take(holder) == []
+    elapse(31)
+    assert len(take(holder)) == 1
+
+
+def test_a_call_that_was_slow_to_arrive_counts_for_longer(worker, elapse):
+    holder = worker(per_second=1 / 60)
+    holder.release("quick", Signal.SUCCEEDED, 0.1)
+    elapse(100)
+    [token] = take(holder)
+    elapse(40)
+    holder.release(token, Signal.SUCCEEDED, 40)
+    elapse(30)
+    assert take(holder) == []
+    elapse(31)
+    assert len(take(holder)) == 1
+
+
+def test_after_redis_is_emptied_calls_under_way_are_counted_again(worker, elapse, redis_client):
+    one, other = worker(concurrency=3), worker(concurrency=3)
+    take(one, 2)
+    redis_client.flushdb()
+    assert take(other) == []
+    elapse(2)
+    one.renew()
+    assert len(take(other)) == 1
+
+
+def test_without_redis_there_are_no_permits(worker, settings, unused_port):
+    settings.LEVELING = settings.LEVELING | {"REDIS_URL": f"redis://127.0.0.1:{unused_port}"}
+    assert (take(worker()), permits.inspect(Dependency("p")).reachable) == ([], False)
+
+
+def test_urgent_work_goes_next_but_others_are_not_starved(worker, redis_client):
+    urgent, bulk = worker(Priority.HIGH, concurrency=1), worker(Priority.LOW, concurrency=1)
+    [token] = take(bulk)
+    served = []
+    for _ in range(40):
+        far_off = redis_client.time()[0] + 600
+        redis_client.hset(
+            "leveling:dependency:p:state", mapping={"waiting1": far_off, "waiting3": far_off}
+        )
+        bulk.release(token, Signal.ANSWERED)
+        served.append("bulk" if (held := take(bulk)) else "urgent")
+        [token] = held or take(urgent)
+    assert served == (["urgent"] * 19 + ["bulk"]) * 2
+
+
+def test_retry_after_holds_the_whole_fleet_and_halves_its_concurrency(worker, elapse):
+    worker(concurrency=8).release("t", Signal.THROTTLED, 600)
+    other = worker(concurrency=8)
+    elapse(500)
+    assert take(other) == []
+    elapse(101)
+    assert len(take(other)) == 4
+
+
+def test_the_breaker_opens_probes_with_one_call_and_ramps_back(worker, elapse):
+    holder = worker(concurrency=8)
+    assert [holder.release(t, Signal.FAILED) for t in "abcde"] == [False] * 4 + [True]
+    for _ in range(4):
+        elapse(20)
+        [probe] = take(holder)
+        holder.release(probe, Signal.FAILED)
+    assert (take(holder), permits.inspect(holder.dependency).breaker) == ([], "open")
+
+    widths = []
+    for _ in range(9):
+        elapse(20)
+        widths.append(len(held := take(holder)))
+        for token in held:
+            holder.release(token, Signal.SUCCEEDED, 0.1)
+    assert (widths[:3], widths[-1], widths == sorted(widths)) == ([1, 2, 2], 7, True)
+    assert permits.inspect(holder.dependency).breaker == "closed"
+
+
+def test_one_item_that_keeps_failing_does_not_open_the_breaker(worker):
+    assert not any(worker().release(t, Signal.FAILED, witness="same") for t in "abcdefgh")
+
+
+def test_concurrency_backs_off_when_latency_jumps_and_returns_once_it_is_usual(worker):
+    holder = worker(concurrency=8)
+
+    def allowed_after(calls, seconds):
+        for _ in range(calls):
+            holder.release("t", Signal.SUCCEEDED, seconds)
+        return permits.inspect(holder.dependency).allowed_concurrency
+
+    assert (allowed_after(20, 0.1), allowed_after(8, 1) < 5, allowed_after(100, 1)) == (8, True, 8)

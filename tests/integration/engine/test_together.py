@@ -1,0 +1,78 @@
+import threading
+from functools import partial
+
+import pytest
+from django.contrib.auth.models import Group
+from django.db import IntegrityError
+
+from leveling.http import together
+from tests.support import wait_until
+from tests.support.commands import at_once, in_thread
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def gate():
+    gate = threading.Event()
+    yield gate
+    gate.set()
+
+
+@pytest.fixture
+def groups():
+    return []
+
+
+@pytest.fixture
+def store(gate, groups):
+    @together
+    def store(names):
+        groups.append(sorted(names))
+        if "slow" in names:
+            gate.wait(60)
+        Group.objects.bulk_create(Group(name=name) for name in names if name != "refused")
+        return [LookupError() if name == "refused" else name.upper() for name in names]
+
+    return store
+
+
+@pytest.fixture
+def behind_a_slow_one(store, gate, groups, monkeypatch):
+    def queue(*names):
+        monkeypatch.setitem(together.__init__.__globals__, "PATIENCE_SECONDS", 60)
+        in_thread(partial(store, "slow"))
+        wait_until(lambda: groups)
+        futures = [in_thread(partial(store, name)) for name in names]
+        wait_until(lambda: len(store._waiting) == len(names))
+        gate.set()
+        return futures
+
+    return queue
+
+
+def test_requests_that_wait_together_share_one_call(behind_a_slow_one, groups):
+    a, b, refused = behind_a_slow_one("a", "b", "refused")
+    assert (a.result(60), b.result(60), type(refused.exception(60))) == ("A", "B", LookupError)
+    assert groups == [["slow"], ["a", "b", "refused"]]
+
+
+def test_a_request_that_breaks_the_call_fails_alone(behind_a_slow_one):
+    Group.objects.create(name="taken")
+    a, taken, b = behind_a_slow_one("a", "taken", "b")
+    assert (a.result(60), b.result(60), type(taken.exception(60))) == ("A", "B", IntegrityError)
+
+
+def test_a_call_that_is_stuck_holds_up_no_other_request(store, groups):
+    slow = in_thread(partial(store, "slow"))
+    wait_until(lambda: groups)
+    assert at_once(partial(store, "a"), partial(store, "b")) == ["A", "B"]
+    assert not slow.done()
+
+
+def test_each_request_is_answered_only_after_its_commit(store):
+    def client(number):
+        names = [f"n{number}-{n}" for n in range(20)]
+        return all(store(n) == n.upper() and Group.objects.filter(name=n).exists() for n in names)
+
+    assert at_once(*(partial(client, number) for number in range(12))) == [True] * 12
