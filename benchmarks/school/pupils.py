@@ -43,7 +43,7 @@ class Pupil:
         self.headers = {"Authorization": f"Bearer {self.token}"}
         self.waits: list[float] = []
         self.mark: float | None = None
-        self.cookie = ""
+        self.cookies: dict[str, str] = {}
 
     async def ask(self, method: str, path: str, status: int, **options: Any) -> str:
         began = time.perf_counter()
@@ -53,14 +53,14 @@ class Pupil:
             text = await response.text("utf-8")
         self.waits.append(time.perf_counter() - began)
         self.report.expect(response.status == status, f"{method} was answered {response.status}")
-        for name, cookie in response.cookies.items():
-            self.cookie = cookie.value
-            self.headers["Cookie"] = f"{name}={cookie.value}"
+        if response.cookies:
+            self.cookies |= {name: cookie.value for name, cookie in response.cookies.items()}
+            self.headers["Cookie"] = "; ".join(map("=".join, self.cookies.items()))
         return text
 
     async def enter(self) -> None:
         await self.ask("GET", "/quiz/", 200)
-        form = {"code": self.code, "csrfmiddlewaretoken": self.cookie}
+        form = {"code": self.code, "csrfmiddlewaretoken": self.cookies["csrftoken"]}
         await self.ask("POST", "/quiz/", 302, data=form)
         await self.ask("GET", self.page, 200)
 
