@@ -5,12 +5,11 @@ import secrets
 from collections import Counter
 from urllib.parse import urlencode
 
-from quizzes.models import Attempt, Profile
-from quizzes.samples import create_sitting
-
 from config.stack.demo.traffic import Call, Traffic
 from config.stack.ports import fetch
 from orders.samples import create_shop
+from quizzes.models import Attempt, Profile
+from quizzes.samples import create_sitting
 
 
 class School:

@@ -22,9 +22,8 @@ def run(stack: Stack, options: Namespace) -> None:
     if not stack.database_is_local:
         raise StackError("seed fills only a database on this machine: DATABASE_URL names another.")
     django.setup()
-    from quizzes.samples import create_sitting
-
     from orders.samples import create_shop  # these need the models
+    from quizzes.samples import create_sitting
 
     shop, shop_key = create_shop()
     sitting = create_sitting(options.pupils)
