@@ -2,16 +2,13 @@
 
 import hashlib
 import secrets
-import time
+from contextlib import suppress
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from orders import shops
 from orders.models import ApiKey, Shop
-
-# Spares a query per request, and is how long another process may honour a revoked key.
-TRUSTED_SECONDS = 1.0
-_trusted: dict[str, tuple[Shop, float]] = {}
 
 
 def issue(shop: Shop, label: str = "") -> tuple[ApiKey, str]:
@@ -22,20 +19,15 @@ def issue(shop: Shop, label: str = "") -> tuple[ApiKey, str]:
 
 def revoke(keys: QuerySet[ApiKey]) -> int:
     revoked = keys.filter(revoked_at=None).update(revoked_at=timezone.now())
-    _trusted.clear()
+    shops.forget()
     return revoked
 
 
 def shop_of(secret: str) -> Shop | None:
-    if not secret.startswith("shop_"):
-        return None
-    digest, now = _digest(secret), time.monotonic()
-    if (known := _trusted.get(digest)) and now < known[1]:
-        return known[0]
-    shop = Shop.objects.filter(keys__digest=digest, keys__revoked_at=None).first()
-    if shop:
-        _trusted[digest] = shop, now + TRUSTED_SECONDS
-    return shop
+    if secret.startswith("shop_"):
+        with suppress(Shop.DoesNotExist):
+            return shops.recent(keys__digest=_digest(secret), keys__revoked_at=None)
+    return None
 
 
 def _digest(secret: str) -> str:

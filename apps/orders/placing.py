@@ -18,7 +18,7 @@ _FIND = """
     FROM json_to_recordset(%s) AS wanted (shop bigint, reference text),
     LATERAL (
         SELECT fingerprint, confirmation FROM orders_order
-        WHERE reference = wanted.reference AND shop_id + 0 = wanted.shop LIMIT 1
+        WHERE reference = wanted.reference AND shop_id = wanted.shop LIMIT 1
     ) AS known
 """
 _INSERT = """

@@ -21,7 +21,7 @@ _NOT_TEXT = re.compile(r"[\s=+\-@＝＋－＠]|(0\d+|\d{12,}|\d[\d.,:/ -]*[.,:/e
 
 
 def orders_of(report: Report) -> QuerySet[Order]:
-    orders = Order.objects.filter(shop=report.shop_id, created_at__lte=report.created_at)
+    orders = Order.objects.filter(shop=report.shop_id, id__gt=0, created_at__lte=report.created_at)
     if report.first_day:
         orders = orders.filter(created_at__gte=_start_of(report.first_day))
     if report.last_day:

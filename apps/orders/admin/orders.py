@@ -51,6 +51,8 @@ class Orders(ShopAdmin):
             queryset = queryset.filter(
                 Q(reference__in=[term, term.upper()]) | Q(email__iexact=term)
             )
+        else:
+            queryset = queryset.filter(id__gt=0)  # for the index order_by_shop
         return queryset, False
 
     def get_urls(self) -> list[URLPattern]:

@@ -8,9 +8,8 @@ from pydantic import BaseModel
 import leveling
 from leveling import Job, Priority, Skip
 from leveling.mail import Mail, mail_command
-from orders import letters
+from orders import letters, shops
 from orders.commands.campaigns import MARKETING, marketing_mail
-from orders.models import Shop
 
 _URGENT = {"owner": "shop", "priority": Priority.HIGH, "secret": True}
 
@@ -54,7 +53,7 @@ def market(job: Job[Notification]) -> Mail:
     """Send one marketing mail."""
     wanted = job.payload
     return marketing_mail(
-        Shop.objects.get(slug=job.tenant),
+        shops.named(job.tenant),
         wanted,
         to=wanted.email,
         unsubscribe_url=wanted.url,
@@ -69,6 +68,6 @@ BY_KIND = {
 
 
 def _urgent_mail(job: Job[Notification], name: str) -> Mail:
-    shop, wanted = Shop.objects.get(slug=job.tenant), job.payload
+    shop, wanted = shops.named(job.tenant), job.payload
     context = {"url": wanted.url}
     return letters.render(shop, name, context, to=wanted.email, language=wanted.language)

@@ -34,7 +34,9 @@ class Order(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint("reference", "shop", name="order_reference")]
         indexes = [
-            models.Index("shop", "id", name="order_by_shop"),  # the report, the staff's list
+            # The report and the staff's list, which ask for it by repeating its condition. Else
+            # stale statistics could have a look-up by reference walk all of a shop's orders.
+            models.Index("shop", "id", condition=models.Q(id__gt=0), name="order_by_shop"),
             models.Index(Upper("email"), name="order_by_address"),  # search, erasure
         ]
 
