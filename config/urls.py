@@ -1,9 +1,11 @@
 from django.contrib import admin
 from django.urls import include, path
+from django.views.generic import TemplateView
 
 from config.api import api
 
 urlpatterns = [
+    path("", TemplateView.as_view(template_name="home.html")),
     path("api/", api.urls),
     path("quiz/", include("quizzes.urls")),
     path("admin/", admin.site.urls),

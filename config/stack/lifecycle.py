@@ -41,6 +41,7 @@ def stop(stack: Stack) -> None:
     """The site stops first, so that work in hand finishes while its servers still answer."""
     stack.supervisor.stop(*stack.supervisor.pids().keys() & {"scaler"})
     stack.supervisor.stop(*stack.supervisor.pids().keys() - set(stack.server_names))
+    stack.supervisor.stop(*stack.supervisor.pids())
     stack.supervisor.shut_down()
 
 

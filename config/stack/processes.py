@@ -1,13 +1,12 @@
 """The site's own processes."""
 
 import os
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from config.stack.errors import StackError
 from config.stack.ports import LOOPBACK
-from config.stack.program import Program
+from config.stack.program import PYTHON, Program
 from config.stack.stack import Stack
 
 POOL_SIZES = {"high": 2, "normal": 3, "low": 2}
@@ -48,7 +47,7 @@ def whole_number(settings: Mapping[str, str], name: str, default: int, allowed: 
 
 def programs(stack: Stack) -> dict[str, Program]:
     def python(module: str, *arguments: str, **extra: str) -> Program:
-        argv = [sys.executable, "-m", module, *arguments]
+        argv = [*PYTHON, module, *arguments]
         return Program(argv, str(stack.home.path), {**django_environment(stack), **extra})
 
     workers = {

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 MARK = "LEVELING_PROCESS"
+PYTHON = (sys.executable, "-P", "-m")
 
 
 @dataclass(frozen=True)
@@ -48,4 +49,4 @@ def become(file: Path) -> None:
 
 
 if __name__ == "__main__":
-    become(Path(sys.argv[1]))
+    become(Path(sys.argv[1]).resolve())

@@ -5,10 +5,9 @@ import json
 import os
 import shlex
 import subprocess
-import sys
 import time
 import xmlrpc.client
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -19,14 +18,16 @@ from config.stack import program
 from config.stack.errors import StackError
 from config.stack.home import Home
 from config.stack.ports import LOOPBACK, is_listening
+from config.stack.program import PYTHON
 
 START_SECONDS = 180
 STOP_SECONDS = 60
 
+# One group for all programs: supervisord takes a second to shut down each group, even an idle one.
 DAEMON = """
 [supervisord]
-logfile = %(here)s/../logs/supervisor.log
-pidfile = %(here)s/supervisor.pid
+logfile = logs/supervisor.log
+pidfile = run/supervisor.pid
 umask = 077
 silent = true
 [inet_http_server]
@@ -35,12 +36,13 @@ username = leveling
 password = {password}
 [rpcinterface:supervisor]
 supervisor.rpcinterface_factory = supervisor.rpcinterface:make_main_rpcinterface
+[group:stack]
+programs = {names}
 """
 
 PROGRAM = """
 [program:{name}]
 command = {command}
-priority = {priority}
 autostart = false
 autorestart = true
 startsecs = 0
@@ -48,7 +50,7 @@ stopsignal = {signal}
 stopwaitsecs = {patience}
 killasgroup = true
 redirect_stderr = true
-stdout_logfile = %(here)s/../logs/{name}.log
+stdout_logfile = logs/{name}.log
 stdout_logfile_backups = 1
 """
 
@@ -67,16 +69,19 @@ class Supervisor:
                 return process
         return None
 
-    def launch(self, names: Iterable[str]) -> None:
-        """Start supervisord with these programs known and stopped. They stop in reverse order."""
+    def launch(self, names: list[str]) -> None:
+        """Start supervisord, with these programs known and stopped."""
         port, password = self.home.ports["supervisor"], self.home.secrets["supervisor"]
-        sections = [DAEMON.format(host=LOOPBACK, port=port, password=password)]
-        sections += [self._section(name, priority) for priority, name in enumerate(names)]
-        self.home.write("run/supervisor.conf", "".join(sections))
-        command = [sys.executable, "-m", "supervisor.supervisord", "-c", str(self.configuration)]
+        daemon = DAEMON.format(host=LOOPBACK, port=port, password=password, names=",".join(names))
+        self.home.write("run/supervisor.conf", daemon + "".join(map(section, names)))
+        command = [*PYTHON, "supervisor.supervisord", "-c", str(self.configuration)]
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, source_roots()))}
         with self.home.log("supervisor").open("a") as log:
-            subprocess.run(command, stdout=log, stderr=log, cwd=self.home.path)
-        self.wait("supervisor", lambda: is_listening(port) and bool(self.daemon()), seconds=30)
+            if subprocess.call(
+                command, stdout=log, stderr=log, cwd=self.home.path, env=environment
+            ):
+                raise self.failure("supervisor", "did not start")
+        self.wait("supervisor", lambda: is_listening(port) and bool(self.daemon()))
 
     def define(self, name: str, definition: program.Program) -> None:
         self.home.write(f"run/{name}.json", json.dumps(asdict(definition)))
@@ -84,13 +89,13 @@ class Supervisor:
     def start(self, name: str) -> None:
         if name not in self.pids():
             with contextlib.suppress(xmlrpc.client.Fault):  # supervisor restarted it meanwhile
-                self._api().startProcess(name, False)
+                self._api().startProcess(f"stack:{name}", False)
         self._first_pids[name] = self.pids().get(name)
 
     def stop(self, *names: str, wait: bool = True) -> None:
         for name in names:
             with contextlib.suppress(xmlrpc.client.Fault):  # it was not running
-                self._api().stopProcess(name, False)
+                self._api().stopProcess(f"stack:{name}", False)
         while wait and self.pids().keys() & names:
             time.sleep(0.05)
 
@@ -99,9 +104,9 @@ class Supervisor:
             return {}
         return {row["name"]: row["pid"] for row in self._api().getAllProcessInfo() if row["pid"]}
 
-    def wait(self, name: str, ready: Callable[[], bool], seconds: float = START_SECONDS) -> None:
+    def wait(self, name: str, ready: Callable[[], bool]) -> None:
         """Wait until a program is ready. One that has had to be restarted has failed."""
-        deadline = time.monotonic() + seconds
+        deadline = time.monotonic() + START_SECONDS
         while True:
             is_ready = ready()
             if name in self._first_pids and self.pids().get(name, 0) != self._first_pids[name]:
@@ -109,7 +114,7 @@ class Supervisor:
             if is_ready:
                 return
             if time.monotonic() > deadline:
-                raise self.failure(name, f"was not ready after {seconds:.0f} s")
+                raise self.failure(name, f"was not ready after {START_SECONDS} s")
             time.sleep(0.1)
 
     def failure(self, name: str, what: str) -> StackError:
@@ -124,30 +129,19 @@ class Supervisor:
                 time.sleep(0.05)
         program.kill_leftovers(*self.home.path.glob("run/*.json"))
 
-    def _section(self, name: str, priority: int) -> str:
-        file = self.home.path / "run" / f"{name}.json"
-        sources = os.pathsep.join(map(str, source_roots()))
-        command = [
-            "env",
-            f"PYTHONPATH={sources}",
-            sys.executable,
-            "-m",
-            program.__name__,
-            str(file),
-        ]
-        return PROGRAM.format(
-            name=name,
-            command=shlex.join(command).replace("%", "%%"),
-            priority=priority,
-            # On SIGTERM, PostgreSQL would wait for every client to leave.
-            signal="INT" if name == "postgres" else "TERM",
-            # Mailpit lingers for many seconds, though it stored each mail before accepting it.
-            patience=1 if name == "mailpit" else STOP_SECONDS,
-        )
-
     def _api(self) -> Any:
         password, port = self.home.secrets["supervisor"], self.home.ports["supervisor"]
         return xmlrpc.client.ServerProxy(f"http://leveling:{password}@{LOOPBACK}:{port}").supervisor
+
+
+def section(name: str) -> str:
+    return PROGRAM.format(
+        name=name,
+        command=shlex.join([*PYTHON, program.__name__, f"run/{name}.json"]).replace("%", "%%"),
+        # On SIGTERM, PostgreSQL would wait for every client to leave.
+        signal="INT" if name == "postgres" else "TERM",
+        patience=STOP_SECONDS,
+    )
 
 
 def source_roots() -> list[Path]:

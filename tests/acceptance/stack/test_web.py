@@ -47,3 +47,9 @@ def test_five_wrong_passwords_lock_that_name_and_no_other(site):
     assert log_in(name, "the right one") == 429
     assert log_in("admin", site.env["ADMIN_PASSWORD"]) == 302
     site.http.cookies.clear()
+
+
+def test_the_sites_own_address_leads_to_the_quiz(site, page):
+    page.goto(site.url)
+    page.get_by_role("link", name="Take a quiz").click()
+    page.wait_for_url(f"{site.url}/quiz/")
