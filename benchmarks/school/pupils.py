@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ from quizzes.samples import SampleSitting
 from .report import Report
 
 LONGEST_WAIT_FOR_MARKS = 1200
+FIRST_POLL_AFTER = 4.5  # the page's average when the server is fast; it waits longer when not
 
 
 def sheet(sitting: SampleSitting, number: int) -> tuple[dict[str, Any], set[str]]:
@@ -96,7 +98,7 @@ async def sit(url: str, sitting: SampleSitting, connections: int, report: Report
 
         await asyncio.gather(*(connection() for _ in range(connections)))
 
-    connector = aiohttp.TCPConnector(limit=connections)
+    connector = aiohttp.TCPConnector(limit=0)
     async with aiohttp.ClientSession(
         url, connector=connector, cookie_jar=aiohttp.DummyCookieJar()
     ) as http:
@@ -105,10 +107,25 @@ async def sit(url: str, sitting: SampleSitting, connections: int, report: Report
             ("Enter by code", Pupil.enter),
             ("Start and load", Pupil.load),
             ("Autosave twice", Pupil.autosave),
-            ("Closing rush", Pupil.hand_in),
         ]:
             with report.step(name) as waits:
                 await everyone(pupils, act, waits)
+        received: deque[tuple[float, Pupil]] = deque()
+
+        async def hand_in(pupil: Pupil) -> None:
+            await pupil.hand_in()
+            received.append((time.monotonic() + FIRST_POLL_AFTER, pupil))
+
+        async def poll_meanwhile(rush: asyncio.Task[None]) -> None:
+            while not rush.done():
+                if received and received[0][0] <= time.monotonic():
+                    await received.popleft()[1].poll()
+                else:
+                    await asyncio.sleep(0.01)
+
+        with report.step("Closing rush, with early pupils polling") as waits:
+            rush = asyncio.create_task(everyone(pupils, hand_in, waits))
+            await asyncio.gather(rush, *(poll_meanwhile(rush) for _ in range(connections)))
         with report.step("Poll until every mark is seen") as waits:
             give_up = time.monotonic() + LONGEST_WAIT_FOR_MARKS
             while time.monotonic() < give_up and not report.faults:

@@ -54,6 +54,7 @@ class AttemptAdmin(ForTeachers, admin.ModelAdmin):
         *("handed_in_at", "late_at", "score", "max_score"),
     ]
     show_full_result_count = False
+    actions = ["accept_late"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Attempt]:
         attempts = Attempt.objects.filter(sitting__in=sittings_of(request.user))
@@ -77,6 +78,11 @@ class AttemptAdmin(ForTeachers, admin.ModelAdmin):
 
     has_delete_permission = has_add_permission
 
+    @admin.action(description=_("Accept the late answers"))
+    def accept_late(self, request: HttpRequest, attempts: QuerySet[Attempt]) -> None:
+        for attempt_id in attempts.exclude(late="").values_list("pk", flat=True):
+            changes.decide_late(attempt_id, Attempt.Late.ACCEPTED, request.user)
+
     @admin.display(description=_("Status"))
     def standing(self, attempt: Any) -> str:
         return str(LABELS[attempt.standing_name])
@@ -87,6 +93,7 @@ class AttemptAdmin(ForTeachers, admin.ModelAdmin):
 
     def render_change_form(self, request: Any, context: Any, *args: Any, **kwargs: Any) -> Any:
         attempt = context["original"]
+        context["subtitle"] = str(attempt.pupil)
         context["review"] = review(attempt)
         context["link"] = request.build_absolute_uri(codes.link_for(attempt.code))
         return super().render_change_form(request, context, *args, **kwargs)

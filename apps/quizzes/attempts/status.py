@@ -33,7 +33,7 @@ def status_of(attempt_ids: list[int]) -> list[AttemptOut | Exception]:
     for row in sql.run(_READ, ids=sql.id_array(attempt_ids)):
         attempt_id, quiz_id, revision, release, closes_at, deadline = row[:6]
         handed_in_at, late_at, score, max_score = row[6:]
-        wait = _seconds_until_release(release, closes_at, now)
+        wait = seconds_until_release(release, closes_at, now)
         shown = None if wait else score
         found[attempt_id] = AttemptOut(
             status=stage(started=bool(deadline), handed_in=bool(handed_in_at), score=score),
@@ -55,7 +55,7 @@ def stage(*, started: bool, handed_in: bool, score: object) -> Stage:
     return Stage.IN_PROGRESS if started else Stage.NOT_STARTED
 
 
-def _seconds_until_release(release: str, closes_at: datetime, now: datetime) -> int:
+def seconds_until_release(release: str, closes_at: datetime, now: datetime) -> int:
     if release == Quiz.Release.WITHHELD:
         return WITHHELD_POLL
     return 0 if release == Quiz.Release.AT_ONCE else seconds_until(closes_at + GRACE, now)

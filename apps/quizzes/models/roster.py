@@ -2,6 +2,9 @@ from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+# Whatever the database's own order, Éloïse and de la Tour come before Zoé.
+ALPHABETICAL = "und-x-icu"
+
 
 class School(models.Model):
     """Class names and pupil IDs only have to be unique within one school."""
@@ -47,8 +50,12 @@ class Pupil(models.Model):
         SchoolClass, models.PROTECT, verbose_name=_("class"), related_name="pupils"
     )
     identifier = models.CharField(_("ID"), max_length=100)
-    first_name = models.CharField(_("first name"), max_length=150, blank=True)
-    last_name = models.CharField(_("last name"), max_length=150, blank=True)
+    first_name = models.CharField(
+        _("first name"), max_length=150, blank=True, db_collation=ALPHABETICAL
+    )
+    last_name = models.CharField(
+        _("last name"), max_length=150, blank=True, db_collation=ALPHABETICAL
+    )
     email = models.EmailField(_("email"), blank=True)
 
     class Meta:

@@ -16,7 +16,7 @@ from leveling import Refused
 from quizzes.attempts import timing
 from quizzes.attempts.handing_in import HandIn, hand_in
 from quizzes.attempts.saving import Draft, save_draft
-from quizzes.attempts.status import status_of
+from quizzes.attempts.status import seconds_until_release, status_of
 from quizzes.keys import key_of
 from quizzes.models import Attempt
 from quizzes.models.attempt import GRACE
@@ -67,7 +67,7 @@ def _take_answers(
 
     try:
         answers = paper.answers_in(request.POST, key_of(attempt.quiz_id, attempt.quiz.revision))
-        revision = int(request.POST.get("revision", 0)) + 1
+        revision = int(request.POST.get("revision", 0)) + 1 if draft else 1
         DraftIn(answers=answers, revision=revision)
     except ValueError:
         error = _("Nothing was saved. An answer must be plain text of at most %(n)d characters.")
@@ -126,6 +126,7 @@ def _show(
             "fields": paper.fields(key, attempt.answers if typed is None else typed),
             "seconds_left": int((attempt.deadline - now).total_seconds()),
             "grace": int(GRACE.total_seconds()),
+            "release_in": seconds_until_release(quiz.release, quiz.closes_at, now),
             "saved": "saved" in request.GET,
         }
     else:

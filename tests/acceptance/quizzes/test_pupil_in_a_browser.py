@@ -1,3 +1,5 @@
+from datetime import UTC, datetime, timedelta
+
 import pytest
 from playwright.sync_api import expect
 
@@ -143,3 +145,15 @@ def test_a_second_window_is_told_that_its_answers_came_too_late(page, site, atte
     other.get_by_role("radio", name="14").check()
     expect(other.get_by_role("alert")).to_contain_text("were not kept")
     expect(other.locator("#mark")).to_have_text("5 / 5")
+
+
+def test_a_device_that_slept_through_the_deadline_is_not_late(page, site, attempt):
+    page.clock.install()
+    start(page, site, attempt)
+    answer_the_choices(page)
+    expect(page.locator("#state")).to_have_text("All answers saved")
+    set_deadline(site, attempt, -120)
+    wait_until(lambda: stored(site, attempt, "score") == 3, "the monitor to close the attempt")
+    page.clock.set_system_time(datetime.now(UTC) + timedelta(days=31))
+    expect(page.get_by_text("were handed in for you")).to_be_visible()
+    assert stored(site, attempt, "late") == ""

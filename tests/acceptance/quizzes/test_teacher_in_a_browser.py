@@ -55,6 +55,7 @@ def test_a_teacher_goes_from_two_files_to_the_gradebook(page, browser, site, tmp
     expect(pupil.get_by_text("Your mark will follow")).to_be_visible()
 
     expect(page.locator("#average")).to_have_text("1 / 2")  # with no reload
+    expect(page.locator("#stale")).to_be_hidden()
     assert site.mailbox.wait_for("teacher@example.com")["Subject"] == "6A is graded: Term"
 
     page.goto(editor)

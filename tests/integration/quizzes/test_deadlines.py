@@ -7,9 +7,9 @@ from quizzes.attempts.handing_in import HandIn, hand_in
 from quizzes.commands.closing import close_due
 from quizzes.models import Quiz
 from quizzes.samples import create_sitting
-from quizzes.teaching.attempt_changes import decide_late, grant_extra_time
+from quizzes.teaching.attempt_changes import grant_extra_time
 from quizzes.teaching.quiz_changes import change_settings
-from tests.integration.quizzes.school import closed_ago, first, pupils_of
+from tests.integration.quizzes.school import admin_url, closed_ago, edit, first, pupils_of
 
 
 def submit_after(pupil, seconds, answers):
@@ -54,11 +54,12 @@ def test_the_teacher_accepts_late_answers_and_can_take_that_back(pupil, right, t
     close_due(pupil.row.deadline + timedelta(seconds=61))
     drain()
     submit_after(pupil, 90, right)
-    decide_late(pupil.id, "accepted", teacher.user)
+    selection = {"action": "accept_late", "_selected_action": [pupil.id]}
+    teacher.post(admin_url("attempt_changelist") + "?late__exact=pending", selection)
     assert pupil.profile == (1, 5, 5)
     pupil.submit(right)
     assert pupil.row.late == "accepted"
-    decide_late(pupil.id, "declined", teacher.user)
+    edit(teacher, admin_url("attempt_change", pupil.id), late="declined")
     assert pupil.profile == (1, 1, 5)
 
 

@@ -60,3 +60,10 @@ def test_the_printed_codes_and_the_listed_links_let_the_pupil_in(download, sitti
     *_, code, link = list(sheet(download("quiz_links")).values)[1]
     assert code in download("quiz_codes").decode()
     assert Client().get(link).url == Client().post("/quiz/", {"code": code}).url == pupil.page
+
+
+def test_pupils_are_listed_as_a_dictionary_would(sitting, teacher):
+    for pupil, name in zip(Pupil.objects.all(), ["Zèbre", "Été", "de Test"], strict=True):
+        Pupil.objects.filter(pk=pupil.pk).update(last_name=name)
+    rows = sheet(teacher.get(admin_url("quiz_gradebook", sitting.quiz.pk)).content).values
+    assert [row[1] for row in rows][1:] == ["de Test", "Été", "Zèbre"]

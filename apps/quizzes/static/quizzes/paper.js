@@ -2,8 +2,8 @@
 
 import { anyBlank, freeze, readAnswers, writeAnswers } from "./answers.js";
 import * as device from "./device.js";
-import { awaitMark } from "./receipt.js";
-import { backOff, call, jittered, sleep, worthRetrying } from "./server.js";
+import { awaitMark, showTime } from "./receipt.js";
+import { backOff, call, eased, jittered, sleep, worthRetrying } from "./server.js";
 
 const paper = document.getElementById("paper");
 const words = paper.dataset;
@@ -18,6 +18,7 @@ let saving = false;
 let handingIn = false;
 let checking = false;
 let endsAt, hurried;
+const releaseAt = Date.now() + words.releaseIn * 1000;
 
 // Only differences of the device's clock are used, and each save corrects them.
 const setClock = (secondsLeft) => (endsAt = Date.now() + secondsLeft * 1000);
@@ -75,7 +76,7 @@ async function handIn() {
   say("warning", words.sending);
   for (let failures = 1; ; failures++) {
     const answer = await call("POST", "/submission", { answers });
-    if (answer.status === 202) return showReceipt();
+    if (answer.status === 202) return showReceipt(answer.date);
     if (answer.body?.title === "Already handed in") {
       device.forget();
       freeze(false);
@@ -90,7 +91,7 @@ async function handIn() {
   freeze((handingIn = false));
 }
 
-function showReceipt() {
+function showReceipt(date) {
   device.forget();
   clearInterval(ticking);
   paper.hidden = true;
@@ -98,7 +99,10 @@ function showReceipt() {
   const receipt = document.getElementById("receipt");
   receipt.hidden = false;
   receipt.querySelector("h2").focus();
-  awaitMark(3);
+  showTime(date);
+  // No use asking before the marks are released, except to learn that this one was late.
+  const perhapsLate = -secondsLeft() > words.grace * 0.9;
+  awaitMark(Math.max(3, perhapsLate ? 0 : (releaseAt - Date.now()) / 1000));
 }
 
 async function timeIsUp() {
@@ -106,12 +110,21 @@ async function timeIsUp() {
   checking = true;
   freeze(true);
   // Spread over the start of the grace. The server may know of extra time, or of a wrong clock.
-  await sleep(Math.random() * (words.grace / 12));
+  say("warning", words.sending);
+  await sleep(Math.random() * (words.grace / 3));
   const answer = await Promise.race([call("GET", ""), sleep(words.grace / 12)]);
   checking = false;
+  // A device that slept through the deadline with everything saved has nothing to add.
+  if (answer?.body?.received_at && !device.recall() && confirmed === revision) return leave();
   if (!(answer?.body?.seconds_left > 1)) return handIn();
   setClock(answer.body.seconds_left);
+  say("warning", "");
   freeze(handingIn);
+}
+
+function leave() {
+  clearInterval(ticking);
+  location.assign(paper.getAttribute("action"));
 }
 
 function tick() {
@@ -120,11 +133,11 @@ function tick() {
   const shown = [minutes, seconds].map((each) => String(each).padStart(2, "0"));
   say("clock", hours >= 24 ? "" : (hours ? [hours, ...shown] : shown).join(":"));
   paper.classList.toggle("hurry", left < 60);
-  if (left < 60 && !hurried && !handingIn) say("warning", (hurried = words.hurry));
+  if (left < 60 && !hurried && !handingIn && !checking) say("warning", (hurried = words.hurry));
   if (!left) timeIsUp();
 }
 
-paper.addEventListener("input", () => changed(2));
+paper.addEventListener("input", () => changed(eased(2, 10)));
 paper.addEventListener("submit", (event) => {
   event.preventDefault();
   if (event.submitter?.value !== "hand_in") changed(0);

@@ -1,7 +1,7 @@
 // Waits for the mark, asking no more often than the server suggests.
 
 import { rescue } from "./device.js";
-import { call, sleep, worthRetrying } from "./server.js";
+import { call, eased, sleep, worthRetrying } from "./server.js";
 
 const receipt = document.getElementById("receipt");
 const part = (id) => document.getElementById(id);
@@ -10,7 +10,8 @@ const LONGEST_WAIT = 600;
 
 export async function awaitMark(wait) {
   for (let asked = 1; wait; asked++) {
-    await sleep(Math.min(wait, LONGEST_WAIT) + Math.random() * Math.min(wait, 60));
+    const least = eased(Math.min(wait, LONGEST_WAIT), 60);
+    await sleep(least + Math.random() * Math.min(least, 60));
     if (document.hidden) {
       await new Promise((wake) => document.addEventListener("visibilitychange", wake, { once: true }));
     }
@@ -23,9 +24,13 @@ export async function awaitMark(wait) {
   }
 }
 
+export function showTime(moment) {
+  if (moment) part("received-at").textContent ||= new Date(moment).toLocaleString(language);
+}
+
 function show({ status, score, max_score: outOf, late, received_at: receivedAt }) {
   if (status === "in_progress") return location.reload(); // the teacher gave more time
-  part("received-at").textContent ||= new Date(receivedAt).toLocaleString(language);
+  showTime(receivedAt);
   if (late) part("late").hidden = false;
   if (score === null) return;
   part("mark").textContent = [score, outOf].map((each) => each.toLocaleString(language)).join(" / ");
