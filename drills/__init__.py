@@ -1,0 +1,1 @@
+"""Seeded faults, injected from outside into a stack under load. See docs/drills.md."""

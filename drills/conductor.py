@@ -1,0 +1,72 @@
+"""Start the faults in their order, and keep the load in step with them."""
+
+import threading
+import time
+from collections.abc import Callable
+from random import Random
+
+from drills.faults import Fault, Scene
+from drills.plans import Plan
+from drills.rig import Rig
+from drills.traffic import Traffic
+
+LEAD = 6
+"""How many faults' share of the commands the clients may be behind before the next fault waits."""
+
+
+class Conductor:
+    def __init__(self, plan: Plan, rig: Rig, traffic: Traffic, say: Callable[[str], None]) -> None:
+        self.plan, self.rig, self.traffic, self.say = plan, rig, traffic, say
+        self.injected: list[Fault] = []
+        self.troubles: list[str] = []
+        self._under_way: dict[str, threading.Thread] = {}
+        self._last_start = time.monotonic()
+
+    def run(self, seed: int) -> None:
+        plan, waiting = self.plan, self.plan.schedule(seed)
+        self.traffic.allowed = self._allowed
+        self.traffic.start(plan.faults * plan.gap)
+        while waiting and not (self.troubles or self.traffic.complaints):
+            time.sleep(0.05)
+            if self._may_start() and (free := [f for f in waiting if self._is_free(f)]):
+                waiting.remove(free[0])
+                self._start(free[0], Random(f"{seed}:{len(self.injected)}"))
+        for thread in self._under_way.values():
+            thread.join()
+        while not waiting and not self.traffic.complaints and self._behind(0):
+            time.sleep(0.1)
+        self.traffic.finish()
+
+    def _allowed(self) -> float:
+        part = min(1, (time.monotonic() - self._last_start) / self.plan.gap)
+        return self.plan.commands * (len(self.injected) + part) / (self.plan.faults + 1)
+
+    def _behind(self, shares: int) -> bool:
+        due = self.plan.commands * (len(self.injected) + 1 - shares) / (self.plan.faults + 1)
+        return len(self.traffic.receipts) < due
+
+    def _may_start(self) -> bool:
+        return (
+            time.monotonic() - self._last_start >= self.plan.gap
+            and sum(each.is_alive() for each in self._under_way.values()) < self.plan.at_once
+            and not self._behind(LEAD)
+        )
+
+    def _is_free(self, fault: Fault) -> bool:
+        return fault.target not in self._under_way or not self._under_way[fault.target].is_alive()
+
+    def _start(self, fault: Fault, random: Random) -> None:
+        def inject() -> None:
+            try:
+                fault.inject(Scene(self.rig, self.traffic, random))
+            except Exception as error:
+                self.troubles.append(f"{fault.name}: {error!r}, from {error.__cause__!r}")
+
+        self._last_start = time.monotonic()
+        self.injected.append(fault)
+        accepted, mails = len(self.traffic.receipts), len(self.rig.provider.accepted)
+        self.say(
+            f"{len(self.injected):>4} {fault.name:<21}{accepted:>10,} accepted{mails:>7,} mails"
+        )
+        self._under_way[fault.target] = threading.Thread(target=inject, daemon=True)
+        self._under_way[fault.target].start()

@@ -1,0 +1,60 @@
+"""Three records that were kept apart: the clients', the database's and the provider's."""
+
+from dataclasses import dataclass, field
+
+from drills.rig import Rig
+from drills.rig.single import MAIL_CONCURRENCY, MAIL_PER_SECOND
+
+STATUSES = """
+    SELECT id::text, coalesce(nullif(ending, ''), stage, 'in no outbox')
+    FROM leveling_operation LEFT JOIN leveling_outbox ON operation_id = id
+"""
+GRADINGS = """
+    SELECT 'quiz:' || attempt.id || ':0' FROM quizzes_attempt AS attempt
+    JOIN quizzes_profile USING (pupil_id), generate_series(1, quizzes_graded)
+    WHERE score = max_score
+"""
+DOUBTS_OF_ONE_WORKER = """
+    SELECT coalesce(max(count), 0) FROM (
+        SELECT count(*) FROM leveling_failure
+        WHERE kind = 'in doubt' AND cause LIKE 'the worker died%'
+        GROUP BY worker, at) AS deaths
+"""
+
+
+@dataclass
+class Evidence:
+    receipts: dict[str, str]
+    """Operation ids by name. A name is kind:series:place."""
+    statuses: dict[str, str]
+    """By operation id."""
+    effects: list[str]
+    """The names of the commands whose effects the database holds, in the order written."""
+    mails: list[str]
+    """The operation ids of the mails that the provider took, in that order."""
+    calls: list[float] = field(default_factory=list)
+    most_calls_at_once: int = 0
+    unknown: int = 0
+    most_doubts_of_one_worker: int = 0
+    faults_that_cut_calls: int = 0
+    a_worker_was_frozen: bool = False
+    per_second: int = MAIL_PER_SECOND
+    concurrency: int = MAIL_CONCURRENCY
+
+
+def mails_taken(rig: Rig) -> list[str]:
+    ids = (str(mail.headers["Message-ID"]) for mail in rig.provider.accepted)
+    return [id.strip("<>").partition("@")[0] for id in ids]
+
+
+def gather(rig: Rig, receipts: dict[str, str]) -> Evidence:
+    effects = rig.sql("SELECT name FROM drill_effect ORDER BY place") + rig.sql(GRADINGS)
+    return Evidence(
+        receipts=receipts,
+        statuses=dict(rig.sql(STATUSES)),
+        effects=[name for (name,) in effects],
+        mails=mails_taken(rig),
+        calls=rig.provider.calls,
+        most_calls_at_once=rig.provider.most_at_once,
+        most_doubts_of_one_worker=rig.sql(DOUBTS_OF_ONE_WORKER)[0][0],
+    )

@@ -1,0 +1,72 @@
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import Random
+from typing import TypeVar
+
+import psutil
+import psycopg
+import redis
+from kombu.exceptions import OperationalError
+
+from config.stack.errors import StackError
+from drills.rig import Rig
+from drills.traffic import Traffic
+
+T = TypeVar("T")
+PATIENCE_SECONDS = 240
+# Faults overlap, so what one of them needs may be down for the moment.
+_MOMENTARY = (
+    OSError,
+    KeyError,
+    OperationalError,
+    StackError,
+    psutil.NoSuchProcess,
+    psycopg.OperationalError,
+    redis.RedisError,
+)
+
+
+@dataclass(frozen=True)
+class Scene:
+    rig: Rig
+    traffic: Traffic
+    random: Random
+
+    def last(self, shortest: float = 2, longest: float = 6) -> None:
+        time.sleep(self.random.uniform(shortest, longest))
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    inject: Callable[[Scene], object]
+    """Returns once the fault is over."""
+    target: str
+    """Faults with the same target never overlap."""
+    cuts_calls: bool = False
+    """Whether it can leave the calls in flight in doubt."""
+
+
+FAULTS: dict[str, Fault] = {}
+
+
+def fault(name: str, target: str, *, cuts_calls: bool = False) -> Callable[[T], T]:
+    def register(inject: T) -> T:
+        FAULTS[name] = Fault(name, inject, target, cuts_calls)  # type: ignore[arg-type]
+        return inject
+
+    return register
+
+
+def until(attempt: Callable[[], T], what: str) -> T:
+    """The first true result of the attempt."""
+    give_up_at, last = time.monotonic() + PATIENCE_SECONDS, None
+    while time.monotonic() < give_up_at:
+        try:
+            if result := attempt():
+                return result
+        except _MOMENTARY as error:
+            last = error
+        time.sleep(0.25)
+    raise TimeoutError(f"waited {PATIENCE_SECONDS} s for {what}") from last

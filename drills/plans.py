@@ -1,0 +1,43 @@
+from dataclasses import dataclass
+from random import Random
+
+from drills.faults import FAULTS, Fault
+from drills.rig import Cluster, Rig
+
+APART = ("lose-leader", "lose-machine", "promote-standby", "restore")
+
+
+@dataclass(frozen=True)
+class Plan:
+    kinds: tuple[str, ...]
+    faults: int
+    commands: int
+    gap: float
+    """The seconds from the start of one fault to the start of the next."""
+    at_once: int = 5
+    rig: type[Rig] = Rig
+
+    def schedule(self, seed: int) -> list[Fault]:
+        """Every kind once, shuffled, and then again."""
+        random, names = Random(seed), []
+        while len(names) < self.faults:
+            names += random.sample(self.kinds, len(self.kinds))
+        return [FAULTS[name] for name in names[: self.faults]]
+
+
+EVERYTHING = tuple(sorted(FAULTS.keys() - set(APART)))
+QUICK = (
+    *("kill-mid-call", "kill-web", "kill-relay", "kill-postgres", "empty-redis"),
+    *("wipe-rabbitmq", "cut-postgres", "publish-twice", "poisonous-command", "lying-provider"),
+)
+ACROSS_MACHINES = (
+    *("lose-leader", "lose-machine", "promote-standby", "kill-redis"),
+    *("slow-provider", "kill-mid-call", "publish-twice", "rolling-deploy"),
+)
+PLANS = {
+    "short": Plan(QUICK, len(QUICK), 5_000, gap=1.5),
+    "all": Plan(EVERYTHING, len(EVERYTHING), 50_000, gap=4),
+    "full": Plan(EVERYTHING, 200, 1_000_000, gap=5.4),
+    "cluster": Plan(ACROSS_MACHINES, len(ACROSS_MACHINES), 20_000, gap=4, at_once=1, rig=Cluster),
+    "restore": Plan(("restore",), 1, 2_000, gap=4),
+}

@@ -1,0 +1,60 @@
+"""Each effect is a row in a table with no unique key, so nothing hides one that happens twice."""
+
+import os
+import signal
+from datetime import timedelta
+from typing import Any
+
+from django.db import connection
+from pydantic import BaseModel, Field
+
+from leveling import Job, Priority, Reject, batch_command, command
+
+RELEASE = int(os.environ.get("DRILL_RELEASE", 1))
+OPTIONS: dict[str, Any] = {
+    "owner": "drills",
+    "time_limit": timedelta(seconds=10),
+    "version": RELEASE,
+}
+
+
+class Item(BaseModel):
+    # Each release renames this field, so no payload can be read without its upgrade.
+    name: str = Field(alias=f"name_{RELEASE}")
+    line: str = ""
+    poisonous: bool = False
+    refused_by: int = 0
+
+
+@batch_command("drill.entry", priority=Priority.LOW, **OPTIONS)
+def entry(jobs: list[Job[Item]]) -> None:
+    write(jobs)
+
+
+@command("drill.step", priority=Priority.HIGH, ordering=lambda item: item.line, **OPTIONS)
+def step(job: Job[Item]) -> None:
+    write([job])
+
+
+@batch_command("drill.fragile", priority=Priority.HIGH, attempts=3, **OPTIONS)
+def fragile(jobs: list[Job[Item]]) -> None:
+    write(jobs)
+    if any(job.payload.poisonous for job in jobs):
+        os.kill(os.getpid(), signal.SIGKILL)
+    if any(job.payload.refused_by >= RELEASE for job in jobs):
+        raise Reject("a bug that the next release fixes")
+
+
+def write(jobs: list[Job[Item]]) -> None:
+    with connection.cursor() as cursor:
+        names = [job.payload.name for job in jobs]
+        cursor.execute("INSERT INTO drill_effect (name) SELECT unnest(%s::text[])", [names])
+
+
+def upgrade(data: dict[str, Any], version: int) -> dict[str, Any]:
+    return {**data, f"name_{RELEASE}": data[f"name_{version}"]}
+
+
+COMMANDS = {"entry": entry, "step": step, "fragile": fragile}
+for each in COMMANDS.values():
+    each.upgrade(upgrade)

@@ -1,0 +1,26 @@
+import json
+
+from django.http import HttpRequest, JsonResponse
+from django.urls import path
+
+from config.urls import urlpatterns as site_patterns
+from drills.site.commands import COMMANDS, RELEASE, Item
+from leveling import Refused, Submission
+
+TENANTS = 5
+
+
+def submit(request: HttpRequest, kind: str) -> JsonResponse:
+    """Many commands in one request, so that a small machine can take a million."""
+    items = [Item(**{f"name_{RELEASE}": name}, **rest) for name, rest in json.load(request).items()]
+    try:
+        receipts = COMMANDS[kind].submit_many(
+            Submission(item, item.name, "" if item.line else f"tenant-{place % TENANTS}")
+            for place, item in enumerate(items)
+        )
+    except Refused as refusal:
+        return JsonResponse({"detail": refusal.detail}, status=refusal.status)
+    return JsonResponse({"operation_ids": [each.operation_id for each in receipts]}, status=202)
+
+
+urlpatterns = [path("api/drill/<kind>", submit), *site_patterns]
