@@ -40,7 +40,7 @@ class Command(Declaration[P]):
 
     def cancel(self, *, reference: str, tenant: str = "") -> int:
         """Cancel a reference's work that has not started, and ask its long work to stop."""
-        return cancel.cancel(self, lookup.entries(tenant, reference))
+        return cancel.cancel(self, lookup.operations(tenant, reference))
 
     def progress(self, *, reference: str, tenant: str = "") -> Counter[Status]:
         return lookup.progress(lookup.operations(tenant, reference).filter(command=self.name))

@@ -87,7 +87,7 @@ def _report(priority: Priority, concurrency: int) -> None:
     while dead != 0:
         with daemon.surviving("report for work"):
             if dead:
-                leases.end_for(presence.process_name(dead))
+                leases.end_for(presence.worker_name(os.getpid(), dead))
             presence.beat(Process.Kind.WORKER, queue=priority, concurrency=concurrency)
         dead = None
         with suppress(Empty):

@@ -36,8 +36,6 @@ app.add_defaults(
         # Killing a child in mid-call would put that call in doubt. A second copy claims nothing.
         "worker_cancel_long_running_tasks_on_connection_loss": False,
         "worker_enable_prefetch_count_reduction": False,
-        # Retries are the outbox's, so Celery's 28 delay queues are not needed.
-        "worker_detect_quorum_queues": False,
         "worker_lost_wait": 1,
     }
 )

@@ -6,6 +6,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from billiard.exceptions import Terminated, TimeLimitExceeded, WorkerLostError
+from celery.exceptions import InvalidTaskError
 from celery.worker import consumer, request
 
 from leveling.broker.topology import dead_queue
@@ -17,6 +18,12 @@ dead_children: SimpleQueue[int] = SimpleQueue()
 
 
 class Consumer(consumer.Consumer):
+    class Blueprint(consumer.Consumer.Blueprint):
+        # Retries wait in the outbox, so Celery's 28 delay queues are not needed.
+        default_steps = [
+            step for step in consumer.Consumer.Blueprint.default_steps if "Delayed" not in step
+        ]
+
     def connect(self) -> Any:
         connection = super().connect()
         with connection.channel() as channel:
@@ -50,6 +57,13 @@ class Consumer(consumer.Consumer):
 
 
 class Request(request.Request):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Celery reads the limits only later, in its event loop, where an error stops the worker.
+        self.time_limits = tuple(limit and float(limit) for limit in self.time_limits)  # type: ignore[assignment]
+        if len(self.time_limits) != 2 or self.eta:
+            raise InvalidTaskError("A message needs a pair of time limits, and cannot be delayed.")
+
     def _announce_revoked(self, *args: Any, **kwargs: Any) -> None:
         # Private, but the only step before Celery acknowledges a revoked or expired message.
         self.reject(requeue=False)

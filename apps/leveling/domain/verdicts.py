@@ -9,7 +9,7 @@ from typing import Any
 from leveling.domain.causes import Cause, describe
 from leveling.domain.declaration import Declaration
 from leveling.domain.entry import Entry
-from leveling.domain.outcomes import Reject, Retry, Throttled, Unavailable
+from leveling.domain.outcomes import Reject, Retry, Skip, Throttled, Unavailable
 from leveling.domain.states import Stage
 
 FIRST_BACKOFF = timedelta(seconds=2)
@@ -53,8 +53,11 @@ def judge(
             return Verdict(entry, Stage.SCHEDULED, error.after)
         case Unavailable():
             return excuse(entry, cause)
+        case Reject() | Skip() if entry.in_doubt:
+            # A refused look-up says nothing about the call that it was looking for.
+            return park(entry, cause)
         case Reject():
-            refused = entry._replace(attempts=entry.attempts + 1, in_doubt=False)
+            refused = entry._replace(attempts=entry.attempts + 1)
             return Verdict(refused, Stage.DEAD, kind=Kind.REJECTED, cause=cause)
         case Retry() if entry.in_doubt:
             return _ask_again(entry, cause, error.after)

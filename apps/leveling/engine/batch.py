@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, TypeVar
 from uuid import UUID
 
-from django.db import Error, connection, transaction
+from django.db import Error, connection
 from pydantic_core import from_json
 
 from leveling.domain.causes import describe
@@ -21,7 +21,7 @@ from leveling.domain.states import Status
 from leveling.domain.verdicts import Verdict, excuse, judge
 from leveling.engine import ending
 from leveling.store import claims, presence, settling
-from leveling.store.sql import is_outage
+from leveling.store.sql import atomic, is_outage
 from leveling.telemetry import counters
 
 T = TypeVar("T")
@@ -97,11 +97,11 @@ class Batch:
 
     def call_off(self, ids: Iterable[UUID], status: Status, note: str) -> None:
         if keys := self._ordering_keys(ids):
-            self.patiently(transaction.atomic(partial(self._end, keys, status, note=note)))
+            self.patiently(atomic()(partial(self._end, keys, status, note=note)))
 
     def fail(self, entry: Entry, error: BaseException, *, called: bool = False) -> None:
         """Settle one entry by the error that its handler or one of its hooks raised."""
-        if isinstance(error, Skip):
+        if isinstance(error, Skip) and not entry.in_doubt:
             self.call_off([entry.id], Status.CANCELLED, describe(error, entry.payload).summary)
         else:
             self.postpone([judge(self.command, entry, error, called=called)])
@@ -112,7 +112,7 @@ class Batch:
 
     def postpone(self, verdicts: Sequence[Verdict]) -> None:
         if verdicts:
-            worker = presence.process_name()
+            worker = presence.worker_name()
             self.patiently(partial(store_verdicts, self.command, self.epoch, verdicts, worker))
 
     def hand_back(self, jobs: Iterable[Job[Any]]) -> None:

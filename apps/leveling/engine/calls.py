@@ -18,6 +18,7 @@ from leveling.domain.job import Job
 from leveling.domain.outcomes import LeaseLost, Skip, TimedOut
 from leveling.domain.windows import LANES
 from leveling.engine.batch import Batch
+from leveling.engine.cancel import ON_REQUEST
 from leveling.engine.lanes import Call
 from leveling.engine.replies import complete, settle
 from leveling.engine.time_limit import time_limit
@@ -128,4 +129,4 @@ class Calls:
         if stop is None:
             call.interruption = LeaseLost()
         elif stop:
-            call.interruption = Skip("cancelled on request")
+            call.interruption = Skip(ON_REQUEST)

@@ -7,34 +7,36 @@ from django.db.models import QuerySet
 from leveling import clock
 from leveling.domain.declaration import Declaration
 from leveling.domain.states import PARKED, Status
-from leveling.engine.ending import end_selection
+from leveling.engine.ending import end_among
 from leveling.models import Operation, OutboxEntry
 from leveling.models.outbox import BEGUN
 
+ON_REQUEST = "cancelled on request"
 TOO_OLD = "not started within its max_age"
 
 
-def cancel(command: Declaration[Any], entries: QuerySet[OutboxEntry]) -> int:
+def cancel(command: Declaration[Any], operations: QuerySet[Operation]) -> int:
     """Returns how many were cancelled. Long work that has begun is asked to stop."""
     if not command.cancellable:
         return 0
-    entries = entries.filter(command=command.name)
-    cancelled = end_selection(entries.exclude(BEGUN), Status.CANCELLED, "cancelled on request")
+    ids = list(operations.filter(command=command.name, ending="").values_list("pk", flat=True))
+    cancelled = end_among(ids, OutboxEntry.objects.exclude(BEGUN), Status.CANCELLED, ON_REQUEST)
     if command.heartbeat:
-        entries.update(stop_requested=True)
+        OutboxEntry.objects.filter(pk__in=ids).update(stop_requested=True)
     return cancelled
 
 
 def expire() -> int:
-    overdue = OutboxEntry.objects.filter(expires_at__lte=clock.now())
-    return end_selection(overdue.exclude(BEGUN).exclude(stage__in=PARKED), Status.EXPIRED, TOO_OLD)
+    """Expire a bounded number, so that the monitor's other duties are not kept waiting."""
+    unstarted = OutboxEntry.objects.exclude(BEGUN).exclude(stage__in=PARKED)
+    overdue = unstarted.filter(expires_at__lte=clock.now()).values_list("pk", flat=True)
+    return end_among(overdue[:20_000], unstarted, Status.EXPIRED, TOO_OLD)
 
 
 def forget(operations: QuerySet[Operation], note: str) -> int:
     ids = list(operations.values_list("pk", flat=True))
-    entries = OutboxEntry.objects.filter(pk__in=ids)
-    end_selection(entries.filter(running=False), Status.CANCELLED, note)
+    end_among(ids, OutboxEntry.objects.filter(running=False), Status.CANCELLED, note)
     # Calls under way cannot be stopped, but they are not tried again, and end without their data.
-    running = entries.update(stop_requested=True, prepared=None)
+    running = OutboxEntry.objects.filter(pk__in=ids).update(stop_requested=True, prepared=None)
     Operation.objects.filter(pk__in=ids).update(payload="", secret=True)
     return running

@@ -1,7 +1,5 @@
 """Move what reaches the dead-letter exchange into PostgreSQL."""
 
-from django.db import transaction
-
 from leveling import clock
 from leveling.broker.channel import Broker
 from leveling.broker.messages import DeadMessage
@@ -11,6 +9,7 @@ from leveling.domain.verdicts import excuse
 from leveling.engine.recover import pass_sentence
 from leveling.models import DeadLetter
 from leveling.store import leases
+from leveling.store.sql import atomic
 
 MOST_PER_PASS = 200
 
@@ -19,7 +18,7 @@ def collect(broker: Broker) -> int:
     return broker.take_dead(_store, MOST_PER_PASS)
 
 
-@transaction.atomic
+@atomic()
 def _store(message: DeadMessage) -> None:
     """A message of ours only points to work, which never ran and so goes back in line for free."""
     command = registry.commands.get(message.name) if message.epoch else None

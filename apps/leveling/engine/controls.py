@@ -15,6 +15,7 @@ from leveling.engine.audit import NotDone
 from leveling.limits import doorbell, permits
 from leveling.models import Control
 from leveling.store import dispatch
+from leveling.store.sql import atomic
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def load() -> Controls:
     return Controls(Control.objects.in_bulk())
 
 
-@transaction.atomic
+@atomic()
 def pause(name: str, *, by: str, reason: str = "") -> None:
     """Start nothing more of a command, a queue or a dependency. What is running finishes."""
     affected = _commands_under(name)
@@ -57,7 +58,7 @@ def pause(name: str, *, by: str, reason: str = "") -> None:
     audit.record("pause", name, by=by, reason=reason)
 
 
-@transaction.atomic
+@atomic()
 def resume(name: str, *, by: str, reason: str = "", at_once: bool = False) -> None:
     _commands_under(name)
     if load().is_paused(name) or at_once:
@@ -69,7 +70,7 @@ def resume(name: str, *, by: str, reason: str = "", at_once: bool = False) -> No
     transaction.on_commit(doorbell.ring)
 
 
-@transaction.atomic
+@atomic()
 def set_limits(
     name: str, *, per_second: float | None, concurrency: int | None, by: str, reason: str = ""
 ) -> Dependency:

@@ -1,9 +1,10 @@
 """The one way out of the outbox."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import partial
+from itertools import islice
 from uuid import UUID
 
 from django.db import transaction
@@ -15,6 +16,7 @@ from leveling.domain.states import Status
 from leveling.limits import doorbell
 from leveling.models import DeadLetter, OutboxEntry
 from leveling.store import settling, turns
+from leveling.store.sql import atomic
 from leveling.telemetry import counters
 
 PAGE = 1000
@@ -46,25 +48,26 @@ def end(
     return len(ended)
 
 
-def end_selection(selection: QuerySet[OutboxEntry], ending: Status, note: str) -> int:
-    """End whichever of these entries still match once locked, a page to a transaction."""
-    total, rest = 0, selection
-    while page := dict(rest.order_by("pk").values_list("pk", "ordering_key")[:PAGE]):
-        with transaction.atomic():
-            locked = lock(selection, page)
-            total += end(locked, ending, epoch=None, note=note)
-            DeadLetter.objects.filter(
-                operation__in=list(locked), state=DeadLetter.State.WAITING
-            ).update(state=DeadLetter.State.DISCARDED, resolved_at=clock.now())
-        rest = selection.filter(pk__gt=max(page))
+def end_among(
+    ids: Iterable[UUID], eligible: QuerySet[OutboxEntry], ending: Status, note: str
+) -> int:
+    """End those of these operations that are eligible once locked, a page to a transaction."""
+    total, rest = 0, iter(sorted(ids))
+    while page := list(islice(rest, PAGE)):
+        with atomic():
+            if locked := lock(eligible.filter(pk__in=page)):
+                total += end(locked, ending, epoch=None, note=note)
+                DeadLetter.objects.filter(
+                    operation__in=list(locked), state=DeadLetter.State.WAITING
+                ).update(state=DeadLetter.State.DISCARDED, resolved_at=clock.now())
     return total
 
 
-def lock(selection: QuerySet[OutboxEntry], ordering_keys: Mapping[UUID, str]) -> dict[UUID, str]:
-    """Lock these entries, their keys first. Returns those that the selection still holds."""
-    held = turns.hold(dict.fromkeys(filter(None, ordering_keys.values()), 0))
-    still = selection.filter(pk__in=list(ordering_keys)).select_for_update(of=["self"])
-    locked = dict(still.order_by("pk").values_list("pk", "ordering_key"))
+def lock(entries: QuerySet[OutboxEntry]) -> dict[UUID, str]:
+    """Lock entries, after their ordering keys. Returns the key of each that still matches."""
+    keys = entries.exclude(position=None).values_list("ordering_key", flat=True)
+    held = turns.hold(dict.fromkeys(keys, 0))
+    locked = dict(entries.select_for_update().order_by("pk").values_list("pk", "ordering_key"))
     turns.advance(held.keys() - locked.values())
     return locked
 

@@ -74,8 +74,8 @@ class Call:
             self.error = LeaseLost()
             permits.release(self.token, Signal.UNUSED)
             return
-        function = self.command.hooks.reconcile if self.asking else self.command.handler
-        assert function
+        reconcile = self.command.hooks.reconcile or (lambda job: None)
+        function = reconcile if self.asking else self.command.handler
         try:
             with tracing.span(permits.dependency.name, SpanKind.CLIENT, [self.job.traceparent], {}):
                 self.result = function(self.job)

@@ -5,16 +5,12 @@ from collections import Counter
 from django.db.models import BooleanField, Count, ExpressionWrapper, Q, QuerySet
 
 from leveling.domain.states import Status, status_of
-from leveling.models import Operation, OutboxEntry
+from leveling.models import Operation
 
 
 def operations(tenant: str, reference: str) -> QuerySet[Operation]:
     # An empty reference means "none", and must never match all the work that has none.
     return Operation.objects.filter(tenant=tenant, reference=reference, reference__gt="")
-
-
-def entries(tenant: str, reference: str) -> QuerySet[OutboxEntry]:
-    return OutboxEntry.objects.filter(operation__in=operations(tenant, reference))
 
 
 def progress(selection: QuerySet[Operation]) -> Counter[Status]:

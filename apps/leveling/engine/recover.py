@@ -17,12 +17,13 @@ from leveling.engine.batch import store_verdicts
 from leveling.limits import doorbell
 from leveling.store import dispatch, leases
 from leveling.store.leases import Abandoned
+from leveling.store.sql import atomic
 
 SUSPICIOUS_WAIT = timedelta(seconds=5)
-LONGEST_WAIT = timedelta(minutes=2)
+LONGEST_WAIT = timedelta(seconds=20)
 
 
-@transaction.atomic
+@atomic()
 def recover_leases() -> int:
     cause = Cause("the worker died or ran out of time")
     abandoned = leases.lock_expired(list(registry.commands))

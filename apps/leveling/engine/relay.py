@@ -6,8 +6,6 @@ from collections import Counter
 from datetime import datetime
 from typing import Any
 
-from django.db import transaction
-
 from leveling import clock
 from leveling.broker.channel import Broker
 from leveling.broker.messages import Message
@@ -19,6 +17,7 @@ from leveling.engine import controls, replay
 from leveling.engine.controls import Controls
 from leveling.limits import doorbell, permits
 from leveling.store import dispatch, presence
+from leveling.store.sql import atomic
 from leveling.telemetry import tracing
 
 IDLE_SECONDS = 0.5
@@ -60,7 +59,7 @@ class Relay:
         states = {each.name: permits.inspect(decided.limits(each)) for each in needed}
         processes = presence.worker_processes()
         messages: list[Message] = []
-        with transaction.atomic():
+        with atomic(seconds=10):
             dispatch.lock()
             # Read again under the lock, which a pause takes too.
             decided = controls.load()

@@ -18,6 +18,7 @@ from leveling.engine.audit import NotDone
 from leveling.limits import doorbell, permits
 from leveling.models import DeadLetter, OutboxEntry, Replay
 from leveling.models.outbox import FRESH_START
+from leveling.store.sql import atomic
 
 MAX_FAILURES = 5
 MOST_PER_SECOND = 10_000
@@ -69,7 +70,7 @@ def preview(letters: QuerySet[DeadLetter], limit: int) -> Preview:
     return Preview(cohort.count(), chosen, _obstacle({command for command, _ in chosen}))
 
 
-@transaction.atomic
+@atomic()
 def start(
     letters: QuerySet[DeadLetter],
     *,
@@ -109,7 +110,7 @@ def start(
     return replay
 
 
-@transaction.atomic
+@atomic()
 def cancel(replay_id: int, *, by: str, reason: str = "") -> None:
     """Release no more. What was already released runs."""
     if (replay := _running().select_for_update().filter(pk=replay_id).first()) is None:
@@ -122,7 +123,7 @@ def advance() -> bool:
     """Release what has fallen due. Returns whether any replay is running."""
     if not _running().exists():
         return False
-    with transaction.atomic():
+    with atomic():
         for replay in _running().select_for_update(skip_locked=True):
             _advance(replay)
     return True

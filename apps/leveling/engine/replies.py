@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-from django.db import transaction
 from pydantic_core import to_json
 
 from leveling.domain import verdicts
@@ -15,7 +14,7 @@ from leveling.engine import audit, controls
 from leveling.engine.batch import Batch
 from leveling.engine.lanes import Call
 from leveling.engine.time_limit import time_limit
-from leveling.store.sql import bound_transaction, is_outage
+from leveling.store.sql import atomic, is_outage
 
 Applied = tuple[Job[Any], Any]
 
@@ -53,15 +52,14 @@ def complete(batch: Batch, applied: list[Applied]) -> None:
             batch.postpone([verdicts.charge(batch.command, entry, describe(error, entry.payload))])
 
 
-@transaction.atomic
 def _commit(batch: Batch, applied: list[Applied]) -> None:
-    if hook := batch.command.hooks.on_success:
-        bound_transaction(batch.command.lease.total_seconds())
-        with time_limit(batch.command.patience):
-            for job, result in applied:
-                hook(job, result)
-    results = {job.id: _stored(result) for job, result in applied}
-    batch.complete(results, results)
+    with atomic(batch.command.lease.total_seconds()):
+        if hook := batch.command.hooks.on_success:
+            with time_limit(batch.command.patience):
+                for job, result in applied:
+                    hook(job, result)
+        results = {job.id: _stored(result) for job, result in applied}
+        batch.complete(results, results)
 
 
 def _failed(batch: Batch, call: Call, error: BaseException) -> None:

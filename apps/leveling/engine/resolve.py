@@ -15,14 +15,16 @@ from leveling.limits import doorbell
 from leveling.models import DeadLetter, OutboxEntry
 from leveling.models.outbox import FRESH_START
 from leveling.store import leases
+from leveling.store.sql import atomic
 
 
 def discard(letters: QuerySet[DeadLetter], *, by: str, reason: str, description: str) -> int:
     """Give up on dead letters. Their operations end as cancelled, freeing their ordering keys."""
     _require(reason)
     waiting = letters.filter(state=DeadLetter.State.WAITING)
-    dead = OutboxEntry.objects.filter(stage=Stage.DEAD, pk__in=waiting.values("operation"))
-    discarded = ending.end_selection(dead, Status.CANCELLED, f"discarded by {by}")
+    ids = waiting.exclude(operation=None).values_list("operation", flat=True)
+    dead = OutboxEntry.objects.filter(stage=Stage.DEAD)
+    discarded = ending.end_among(ids, dead, Status.CANCELLED, f"discarded by {by}")
     discarded += DeadLetter.objects.filter(pk__in=waiting.filter(operation=None)).update(
         state=DeadLetter.State.DISCARDED, resolved_at=clock.now()
     )
@@ -31,12 +33,11 @@ def discard(letters: QuerySet[DeadLetter], *, by: str, reason: str, description:
     return discarded
 
 
-@transaction.atomic
+@atomic()
 def mark_done(operation_id: UUID, *, by: str, reason: str) -> None:
     """The operator has seen that the call took effect."""
     _require(reason)
-    unknown = _unknown(operation_id)
-    if not (locked := ending.lock(unknown, dict(unknown.values_list("pk", "ordering_key")))):
+    if not (locked := ending.lock(_unknown(operation_id))):
         raise _not_unknown(operation_id)
     entry = leases.read(operation_id)
     command = registry.commands.get(entry.command)
@@ -46,7 +47,7 @@ def mark_done(operation_id: UUID, *, by: str, reason: str) -> None:
     audit.record("mark done", operation_id, by=by, reason=reason)
 
 
-@transaction.atomic
+@atomic()
 def resend(operation_id: UUID, *, by: str, reason: str) -> None:
     """The operator knows that the call did not take effect, or accepts that it may do so twice."""
     _require(reason)

@@ -4,15 +4,13 @@ import time
 from collections import deque
 from typing import Any
 
-from django.db import transaction
-
 from leveling.domain.declaration import SETTLING_TIME
 from leveling.domain.job import Job
 from leveling.domain.outcomes import LeaseLost, Throttled, TimedOut, Unavailable
 from leveling.domain.verdicts import isolate, judge
 from leveling.engine.batch import Batch
 from leveling.engine.time_limit import time_limit
-from leveling.store.sql import as_json, bound_transaction, is_outage
+from leveling.store.sql import as_json, atomic, is_outage
 from leveling.telemetry import counters
 
 Group = list[Job[Any]]
@@ -59,8 +57,7 @@ def _try(batch: Batch, group: Group) -> list[Group]:
 def _commit(batch: Batch, group: Group) -> None:
     command = batch.command
     started = time.monotonic()
-    with transaction.atomic():
-        bound_transaction((command.time_limit + SETTLING_TIME).total_seconds())
+    with atomic((command.time_limit + SETTLING_TIME).total_seconds()):
         with time_limit(command.time_limit):
             result = command.handler(group if command.batched else group[0])
         results = {} if result is None or command.batched else {group[0].id: as_json(result)}

@@ -17,7 +17,7 @@ from leveling.domain.states import Status
 from leveling.engine import controls
 from leveling.engine.batch import Batch, job_of, patiently
 from leveling.engine.calls import Calls
-from leveling.engine.cancel import TOO_OLD
+from leveling.engine.cancel import ON_REQUEST, TOO_OLD
 from leveling.engine.transactions import transact
 from leveling.limits import doorbell
 from leveling.limits.permits import Permits
@@ -54,7 +54,7 @@ def _claim(command: Declaration[Any], epoch: UUID) -> Batch | None:
         claims.claim,
         command.name,
         epoch,
-        worker=presence.process_name(),
+        worker=presence.worker_name(),
         lease=command.lease,
         running=command.dependency is None,
     )
@@ -81,5 +81,5 @@ def _runnable(batch: Batch) -> list[Job[Any]]:
                 unreadable.__cause__ = error
                 batch.fail(entry, error if entry.in_doubt else unreadable)
     batch.call_off(expired, Status.EXPIRED, TOO_OLD)
-    batch.call_off(stopped, Status.CANCELLED, "cancelled on request")
+    batch.call_off(stopped, Status.CANCELLED, ON_REQUEST)
     return jobs

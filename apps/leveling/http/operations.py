@@ -15,7 +15,7 @@ from leveling.domain.submission import Refused
 from leveling.engine.cancel import cancel
 from leveling.http.problems import ProblemOut
 from leveling.http.receipts import STATUS_URL_NAME, status_url
-from leveling.models import Operation, OutboxEntry
+from leveling.models import Operation
 
 REFUSALS = frozenset({401, 404, 409, 422, 503})
 
@@ -45,7 +45,7 @@ def operations_router(*, auth: Any) -> Router:
         command = registry.commands.get(_owned(request, operation_id).command)
         if command is None or not command.cancellable:
             raise Refused(409, "Not cancellable", "This kind of operation cannot be cancelled.")
-        cancel(command, OutboxEntry.objects.filter(pk=operation_id))
+        cancel(command, Operation.objects.filter(pk=operation_id))
         operation = _describe(_owned(request, operation_id))
         if operation.status == Status.CANCELLED:
             return Answer(200, operation)

@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from django.db import connection, transaction
+from django.db import connection
 
-from leveling.store.sql import is_outage
+from leveling.store.sql import atomic, is_outage
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -80,7 +80,7 @@ class together(Generic[Item, Result]):
 
     def _run(self, group: list[_Request]) -> None:
         try:
-            with transaction.atomic():
+            with atomic():
                 results = self.many([request.item for request in group])
                 for request, result in zip(group, results, strict=True):
                     request.result = result

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from uuid import UUID, uuid4
 
 from leveling.store.claims import UNHELD
-from leveling.store.sql import as_array, as_json, bound_transaction, run, run_by_index
+from leveling.store.presence import SILENCE
+from leveling.store.sql import as_array, as_json, run, run_by_index
 
 
 class Taken(NamedTuple):
@@ -17,7 +18,6 @@ class Taken(NamedTuple):
 
 def lock() -> None:
     """Let one relay decide at a time, so that the windows hold however many there are."""
-    bound_transaction(10)
     run("SELECT pg_advisory_xact_lock(hashtext('leveling.dispatch'))")
 
 
@@ -50,12 +50,15 @@ def count_ready(enough: dict[str, int]) -> dict[str, int]:
 
 
 def in_flight() -> list[tuple[str, int, int]]:
-    """The messages and the items of each command that are with the broker or a worker."""
+    """The messages and the items of each command that are with the broker or a live worker."""
     return run_by_index(
         """
         SELECT command, count(DISTINCT epoch), count(*) FROM leveling_outbox
-        WHERE epoch IS NOT NULL GROUP BY command
-        """
+        WHERE epoch IS NOT NULL AND split_part(worker, '/', 1) <> ALL(ARRAY(
+            SELECT name FROM leveling_process WHERE seen_at < {now} - %(silence)s))
+        GROUP BY command
+        """,
+        silence=SILENCE,
     )
 
 

@@ -18,6 +18,11 @@ def process_name(pid: int | None = None) -> str:
     return f"{socket.gethostname()}:{pid or os.getpid()}"
 
 
+def worker_name(pool: int | None = None, child: int | None = None) -> str:
+    """A pool's row in the table of processes, then the child of it that does the work."""
+    return f"{Process.Kind.WORKER}@{process_name(pool or os.getppid())}/{child or os.getpid()}"
+
+
 def beat(kind: str, *, queue: str = "", concurrency: int = 1) -> None:
     run(
         """

@@ -1,8 +1,9 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
 
-from django.db import DatabaseError, InterfaceError, OperationalError, connection
+from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
 from pydantic_core import to_json
 
 from leveling import clock
@@ -12,6 +13,8 @@ from leveling import clock
 _DETOURS = ("enable_seqscan", "enable_bitmapscan", "jit")
 _BEFORE = "".join(f"SET LOCAL {setting} = off;" for setting in _DETOURS)
 _AFTER = "".join(f";SET LOCAL {setting} TO DEFAULT" for setting in _DETOURS)
+
+_STALLS = ("statement_timeout", "idle_in_transaction_session_timeout")
 
 # Connection lost, rolled back by the server, out of resources, shutting down, read-only.
 _OUTAGES = ("08", "40", "53", "57P", "25006", "25P03")
@@ -36,13 +39,14 @@ def run_by_index(statement: str, **params: Any) -> list[tuple[Any, ...]]:
         return cursor.fetchall() if cursor.description else []
 
 
-def bound_transaction(seconds: float) -> None:
-    """Have the server end this transaction if it stalls, so that a frozen process keeps no lock."""
-    run(
-        """SELECT set_config('statement_timeout', %(limit)s, true),
-                  set_config('idle_in_transaction_session_timeout', %(limit)s, true)""",
-        limit=str(round(seconds * 1000)),
-    )
+@contextmanager
+def atomic(seconds: float = 60) -> Iterator[None]:
+    """A transaction that the server ends if it stalls, so that a frozen process keeps no lock."""
+    ours = not connection.in_atomic_block
+    with transaction.atomic():
+        if ours:
+            run(";".join(f"SET LOCAL {limit} = {round(seconds * 1000)}" for limit in _STALLS))
+        yield
 
 
 def as_json(value: Any) -> str:

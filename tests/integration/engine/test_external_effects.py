@@ -116,6 +116,14 @@ def test_a_reconciler_that_never_answers_ends_in_unknown(losing_one_reply, calls
     assert (status(id), calls, asked) == (Status.UNKNOWN, ["a"], list(range(10)))
 
 
+@pytest.mark.parametrize("error", [Reject("HTTP 422"), Skip("gone")])
+def test_a_refused_look_up_does_not_clear_a_doubt(losing_one_reply, calls, settle, error):
+    losing_one_reply.reconcile(raising(error))
+    id = submit(losing_one_reply, "a")
+    settle()
+    assert (status(id), calls) == (Status.UNKNOWN, ["a"])
+
+
 def test_an_operator_marks_an_unknown_outcome_done(losing_one_reply, calls):
     id = submit(losing_one_reply, "a")
     drain()

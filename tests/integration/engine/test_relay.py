@@ -1,4 +1,5 @@
 import json
+import os
 import secrets
 from collections import Counter
 from datetime import timedelta
@@ -16,7 +17,7 @@ from leveling.engine.collect import collect
 from leveling.engine.relay import Relay
 from leveling.engine.work import work
 from leveling.models import DeadLetter, OutboxEntry
-from leveling.store import presence
+from leveling.store import claims, presence
 from tests.support import wait_until
 from tests.support.commands import (
     at_once,
@@ -76,7 +77,8 @@ def test_a_message_goes_to_its_priority_and_carries_no_data(relay, channel):
 
 def test_the_queues_are_quorum_queues_with_a_dead_letter_exchange(relay, broker):
     relay.broker.connect()
-    listing = str(broker.control("list_queues", "name", "type", "arguments"))
+    vhost = Connection(broker.url()).virtual_host
+    listing = broker.control("list_queues", "-p", vhost, "name", "type", "arguments")
     for priority in Priority:
         [line] = [each for each in listing.splitlines() if work_queue(priority).name in each]
         assert "quorum" in line
@@ -127,6 +129,24 @@ def test_a_slow_dependency_cannot_take_every_worker(relay):
     submit(declare(), "quick")
     relay.step()
     assert Counter(m.command.name for m in relay.messages) == {slow.name: 2, "test.single": 1}
+
+
+def test_the_claims_of_a_pool_that_has_died_do_not_hold_up_other_work(relay, clock):
+    declared = declare_call(print)
+    presence.beat("worker", queue="normal")
+    submit(declared, "a")
+    relay.step()
+    worker = presence.worker_name(pool=os.getpid())
+    claims.claim(
+        declared.name, relay.messages[0].epoch, worker=worker, lease=declared.lease, running=False
+    )
+    submit(declared, "b")
+    relay.step()
+    assert dispatched() == ["a"]
+
+    clock.advance(presence.SILENCE)
+    relay.step()
+    assert dispatched() == ["a", "b"]
 
 
 @pytest.mark.parametrize("name", ["test.call", "normal", "provider"])

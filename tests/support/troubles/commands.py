@@ -1,0 +1,3 @@
+from tests.support.troubles.handlers import declare_all
+
+declare_all()

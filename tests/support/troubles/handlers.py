@@ -1,0 +1,68 @@
+"""A job misbehaves in the way that its payload names. Calls are logged to a file."""
+
+import os
+import signal
+import sys
+import time
+from datetime import timedelta
+from pathlib import Path
+from types import SimpleNamespace
+
+from celery import exceptions
+
+from leveling import Dependency
+from tests.support import wait_until
+from tests.support.commands import declare_batch, declare_call, write
+
+
+def folder():
+    return Path(os.environ["TROUBLES_FOLDER"])
+
+
+def calls():
+    return sorted(path.name.split("#")[0] for path in folder().glob("*#*"))
+
+
+def _raise(error):
+    raise error
+
+
+def _ignore_the_time_limit():
+    signal.signal(signal.SIGALRM, signal.SIG_IGN)
+    time.sleep(600)
+
+
+TROUBLES = {
+    "": lambda: None,
+    "raises": lambda: _raise(ValueError()),
+    "runs out of memory": lambda: _raise(MemoryError()),
+    "raises Celery's Reject": lambda: _raise(exceptions.Reject(requeue=False)),
+    "raises Celery's Reject to requeue": lambda: _raise(exceptions.Reject(requeue=True)),
+    "raises Celery's Ignore": lambda: _raise(exceptions.Ignore()),
+    "hangs": lambda: time.sleep(600),
+    "hangs past the hard limit": _ignore_the_time_limit,
+    "exits": lambda: sys.exit(3),
+    "is terminated": lambda: (os.kill(os.getpid(), signal.SIGTERM), time.sleep(600)),
+    "is killed": lambda: os.kill(os.getpid(), signal.SIGKILL),
+    "waits": lambda: wait_until((folder() / "go").exists),
+}
+
+
+def call(job):
+    (folder() / f"{job.key}#{time.time_ns()}").touch()
+    TROUBLES[job.payload.text]()
+
+
+def declare_all():
+    def write_and_call(job):
+        write(job)
+        call(job)
+
+    one_line = Dependency("one-line", concurrency=1)
+    brief = {"attempts": 1, "time_limit": timedelta(seconds=3)}
+    return SimpleNamespace(
+        batch=declare_batch(write_and_call, "troubles.batch", attempts=2),
+        brief_batch=declare_batch(write_and_call, "troubles.brief_batch", **brief),
+        call=declare_call(call, "troubles.call", one_line),
+        brief_call=declare_call(call, "troubles.brief_call", one_line, **brief),
+    )
