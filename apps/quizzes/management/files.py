@@ -1,5 +1,7 @@
 """What the two import commands share."""
 
+import io
+import sys
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,6 +20,11 @@ class ImportCommand(BaseCommand):
         parser.add_argument("--teacher", metavar="USERNAME", help="whose it becomes")
         parser.add_argument("--dry-run", action="store_true", help="read the file, store nothing")
         parser.add_argument("--json", action="store_true", help="print what was read as JSON")
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack the file's letters
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().execute(*args, **options)
 
     def open(self, path: Path) -> IO[bytes]:
         try:
