@@ -31,6 +31,8 @@ x-site: &site
     MAIL_CONCURRENCY: ${MAIL_CONCURRENCY:-6}
     TIME_ZONE: ${TIME_ZONE:-UTC}
 
+x-seldom: &seldom { interval: 60s, timeout: 30s, start_period: 60s }
+
 services:
   edge:
     image: nginxinc/nginx-unprivileged:1.30
@@ -77,22 +79,27 @@ services:
   relay:
     <<: *site
     command: [python, manage.py, relay]
+    healthcheck: { <<: *seldom, test: [CMD, python, -m, config.health, relay] }
 
   monitor:
     <<: *site
     command: [python, manage.py, monitor]
+    healthcheck: { <<: *seldom, test: [CMD, python, -m, config.health, monitor] }
 
   worker-high:
     <<: *site
     command: [python, manage.py, worker, high, --concurrency=2]
+    healthcheck: { <<: *seldom, test: [CMD, python, -m, config.health, worker] }
 
   worker-normal:
     <<: *site
     command: [python, manage.py, worker, normal, --concurrency=3]
+    healthcheck: { <<: *seldom, test: [CMD, python, -m, config.health, worker] }
 
   worker-low:
     <<: *site
     command: [python, manage.py, worker, low, --concurrency=2]
+    healthcheck: { <<: *seldom, test: [CMD, python, -m, config.health, worker] }
 
   postgres:
     image: postgres:18

@@ -102,7 +102,14 @@ TEMPLATES = [
 ]
 
 DATABASES = {"default": env.db("DATABASE_URL", "postgres://")}
-DATABASES["default"]["OPTIONS"] = {"connect_timeout": 5, **DATABASES["default"].get("OPTIONS", {})}
+DATABASES["default"]["OPTIONS"] = {
+    # Without these, a request waits a quarter of an hour on a server that has failed over.
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 3,
+    "tcp_user_timeout": 20_000,
+    **DATABASES["default"].get("OPTIONS", {}),
+}
 # Only the web server pools (see wsgi.py): Celery would close a pool around every task.
 if pool_size := env.int("WEB_DATABASE_POOL", 0):
     DATABASES["default"]["OPTIONS"]["pool"] = {

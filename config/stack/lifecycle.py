@@ -1,8 +1,11 @@
 """Starting and stopping a whole stack."""
 
 import os
+from collections.abc import Callable
 from functools import partial
+from typing import cast
 
+import amqp
 import django
 import kombu
 from django.core.exceptions import ImproperlyConfigured
@@ -73,12 +76,12 @@ def check_broker(stack: Stack) -> None:
     with kombu.Connection(stack.environment()[RabbitMQ.variable]) as broker:
         try:
             broker.connect()
-        except (OSError, *broker.connection_errors) as error:
+        except (OSError, amqp.AMQPError) as error:
             raise StackError(f"Could not reach RabbitMQ at CELERY_BROKER_URL: {error}") from error
 
 
 def start_site(stack: Stack) -> None:
-    readiness = {
+    readiness: dict[str, Callable[[], bool]] = {
         "web": partial(answers, f"http://{LOOPBACK}:{stack.web_port}/healthz"),
         **{
             pool.name: partial(has_consumer, stack, pool.queue)
@@ -88,7 +91,7 @@ def start_site(stack: Stack) -> None:
         **dict.fromkeys(["relay", "monitor", "scaler"], lambda: True),
     }
     # Flower comes last, since it asks the workers about themselves only as it starts.
-    for stage in (readiness, {"flower": partial(is_listening, stack.home.ports["flower"])}):
+    for stage in (readiness, {"flower": lambda: is_listening(stack.home.ports["flower"])}):
         for name in stage:
             stack.supervisor.start(name)
         for name, ready in stage.items():
@@ -98,7 +101,7 @@ def start_site(stack: Stack) -> None:
 def has_consumer(stack: Stack, queue: str) -> bool:
     with kombu.Connection(stack.environment()[RabbitMQ.variable]) as broker:
         try:
-            declared = kombu.Queue(queue).bind(broker.channel()).queue_declare(passive=True)
-        except broker.channel_errors:
+            declared = cast(amqp.Channel, broker.channel()).queue_declare(queue, passive=True)
+        except amqp.NotFound:
             return False
-        return declared.consumer_count > 0
+        return declared is not None and declared[2] > 0  # its name, messages and consumers

@@ -73,6 +73,10 @@ def test_the_composed_commands_take_an_order_through_the_edge(image, servers, tm
         code = "from orders.samples import create_shop; print(create_shop()[1])"
         key = subprocess.check_output([*manage, "shell", "-v0", "-c", code], **inside).strip()
 
+        def healthy(name):
+            return subprocess.call(composed[name]["healthcheck"]["test"][1:], **inside) == 0
+
+        assert not healthy("relay")
         # Given twice, an option takes its last value.
         composed["web"]["command"] += ["--host=127.0.0.1", f"--port={port}"]
         processes = {}
@@ -100,6 +104,8 @@ def test_the_composed_commands_take_an_order_through_the_edge(image, servers, tm
             assert direct.status_code == 403
         assert edge.post("/api/orders", json=order, headers=headers).status_code == 202
         wait_until(lambda: smtp.accepted, "the confirmation")
+
+        wait_until(lambda: all(map(healthy, ["relay", "monitor", "worker-low"])), "health")
 
         login = edge.get("/admin/login/")
         assert "Secure" in login.headers["Set-Cookie"]

@@ -5,6 +5,13 @@ import pytest
 
 from tests.support.site import ROOT, Site
 
+ENGINE_ALONE = """
+import django, django.conf
+django.conf.settings.configure(INSTALLED_APPS=["leveling"])
+django.setup()
+from leveling import command, tasks, urls
+"""
+
 
 @pytest.fixture(scope="module")
 def wheel(uv, tmp_path_factory):
@@ -43,7 +50,7 @@ def test_the_engine_alone_brings_none_of_the_local_stack(install, wheel):
         "psutil",
         "config",
     }
-    subprocess.run([scripts / "python", "-I", "-c", "from leveling import command"], check=True)
+    subprocess.run([scripts / "python", "-I", "-c", ENGINE_ALONE], env={}, check=True)
     result = subprocess.run([scripts / "leveling", "up"], env={}, capture_output=True, text=True)
     assert "install leveling with its [stack] extra" in result.stderr
 
@@ -53,7 +60,7 @@ def test_up_and_the_demo_work_outside_the_checkout(install, wheel, servers, sour
     url = wheel.as_uri() if source == "wheel" else f"git+{ROOT.as_uri()}"
     scripts = install(f"leveling[stack] @ {url}")
     site = Site(servers.new_home(f"installed-from-{source}"), command=[scripts / "leveling"])
-    del site.environment["PYTHONPATH"]
+    site.environment = {k: v for k, v in site.environment.items() if not k.startswith("PYTHON")}
     try:
         site.up()
         assert "Nothing was lost" in site.run("demo", "--pupils=50", "--orders=5").stdout
