@@ -4,7 +4,7 @@ from random import Random
 from drills.faults import FAULTS, Fault
 from drills.rig import Cluster, Rig
 
-APART = ("lose-leader", "lose-machine", "promote-standby", "restore")
+APART = ("lose-leader", "lose-machine", "promote-standby")
 
 
 @dataclass(frozen=True)
@@ -39,5 +39,4 @@ PLANS = {
     "all": Plan(EVERYTHING, len(EVERYTHING), 50_000, gap=4),
     "full": Plan(EVERYTHING, 200, 1_000_000, gap=5.4),
     "cluster": Plan(ACROSS_MACHINES, len(ACROSS_MACHINES), 20_000, gap=4, at_once=1, rig=Cluster),
-    "restore": Plan(("restore",), 1, 2_000, gap=4),
 }

@@ -61,12 +61,15 @@ class Rig:
         for name in self.arguments:
             self.define(name)
             self.supervisor.start(name)
-        for machine, port in self.web_ports.items():
-            url = f"http://{LOOPBACK}:{port}/readyz"
-            self.supervisor.wait(f"web-{machine}", partial(answers, url))
+        self.await_web()
         everyone = len(self.arguments) - len(self.web_ports)
         self.supervisor.wait("monitor-a", lambda: self.count("leveling_process") >= everyone)
         return seeded
+
+    def await_web(self) -> None:
+        for machine, port in self.web_ports.items():
+            url = f"http://{LOOPBACK}:{port}/readyz"
+            self.supervisor.wait(f"web-{machine}", partial(answers, url))
 
     def stop(self) -> None:
         if daemon := self.supervisor.daemon():

@@ -1,0 +1,114 @@
+"""After a restore, the database no longer knows which of its waiting calls were already made.
+
+Database effects need nothing: each went back in time together with its record.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Set
+from datetime import datetime
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Min, QuerySet
+
+from leveling import clock
+from leveling.domain import registry
+from leveling.domain.states import Stage, Status
+from leveling.engine import audit, controls, ending, resolve
+from leveling.engine.audit import NotDone
+from leveling.models import Action, DeadLetter, Operation, OutboxEntry
+from leveling.store import amnesia, dispatch
+
+REASON = "the database was restored"
+HOLD, SETTLE = "hold restored", "settle restored"
+
+
+@transaction.atomic
+def hold(*, by: str, reason: str = "") -> int:
+    """Pause every dependency, and put all its unfinished work in doubt. Returns how much."""
+    audit.record(HOLD, "all dependencies", by=by, reason=reason)
+    amnesia.take_back_all()
+    doubted = sum(amnesia.doubt(_commands(name), REASON) for name in registry.dependencies())
+    for name in registry.dependencies():
+        controls.pause(name, by=by, reason=REASON)
+    return doubted
+
+
+def settle(logs: Mapping[str, Set[UUID]], *, by: str, reason: str = "") -> Counter[str]:
+    """Lift the hold. `logs` has, for any dependency, the operations that its provider has taken.
+
+    Work that stays in doubt goes to its reconciler, and is parked as unknown if that cannot tell.
+    """
+    since, tally = _held_since(), Counter[str]()
+    for name, taken in logs.items():
+        _check_log(name, taken)
+    for name, taken in logs.items():
+        tally["done"] += _complete(_entries(name).filter(pk__in=taken), by)
+    with transaction.atomic():
+        for name in registry.dependencies():
+            forgotten = None
+            if name in logs:
+                forgotten = len(logs[name]) - Operation.objects.filter(pk__in=logs[name]).count()
+                tally["forgotten"] += forgotten
+                # A client's repeat of a forgotten command has a new id, which no log can hold.
+                received_by = since if forgotten else None
+                tally["released"] += amnesia.clear(_commands(name), REASON, since, received_by)
+            if forgotten != 0:
+                amnesia.doubt(_commands(name), REASON, received_after=since)
+            tally["in doubt"] += _entries(name).filter(in_doubt=True).count()
+        dispatch.lock()
+        for name, control in controls.load().by_name.items():
+            if control.reason == REASON:
+                controls.resume(name, by=by, reason=reason)
+        detail = ", ".join(f"{count:,} {what}" for what, count in tally.items())
+        audit.record(SETTLE, "all dependencies", by=by, reason=reason, detail=detail)
+    return tally
+
+
+def _held_since() -> datetime:
+    """A resume ends a hold too: calls made since then have doubts that no old log can settle."""
+    ends = Action.objects.filter(verb=SETTLE) | Action.objects.filter(
+        verb="resume", target__in=list(registry.dependencies())
+    )
+    last_end = ends.order_by("pk").values_list("pk", flat=True).last() or 0
+    if since := Action.objects.filter(verb=HOLD, pk__gt=last_end).aggregate(at=Min("at"))["at"]:
+        return since
+    raise NotDone("Nothing is held. Run `restored hold` first.")
+
+
+def _check_log(name: str, taken: Set[UUID]) -> None:
+    """A log that is too short, or another account's, would let mail go twice."""
+    if name not in registry.dependencies():
+        raise NotDone(f"No dependency is named {name!r}.")
+    if not taken:
+        raise NotDone(f"The log for {name} holds no operation id. It must be text, with those ids.")
+    done = Operation.objects.filter(command__in=_commands(name), ending=Status.SUCCEEDED)
+    on_record = done.exclude(note__startswith="marked done")
+    if on_record.exists() and not on_record.filter(pk__in=taken).exists():
+        raise NotDone(
+            f"The log for {name} holds nothing that this database knows to be done, so it may "
+            "begin too late. Export one that reaches back before the backup."
+        )
+
+
+def _complete(entries: QuerySet[OutboxEntry], by: str) -> int:
+    completed = 0
+    for id, ordering_key in entries.order_by("position", "pk").values_list("pk", "ordering_key"):
+        with transaction.atomic():
+            if ending.lock(OutboxEntry.objects.filter(epoch=None), {id: ordering_key}):
+                OutboxEntry.objects.filter(pk=id).update(stage=Stage.UNKNOWN)
+                resolve.mark_done(id, by=by, reason="in the provider's log after a restore")
+                DeadLetter.objects.filter(operation=id, state=DeadLetter.State.WAITING).update(
+                    state=DeadLetter.State.RECOVERED, resolved_at=clock.now()
+                )
+                completed += 1
+    return completed
+
+
+def _commands(dependency: str) -> list[str]:
+    declared = registry.commands.values()
+    return [c.name for c in declared if c.dependency and c.dependency.name == dependency]
+
+
+def _entries(dependency: str) -> QuerySet[OutboxEntry]:
+    return OutboxEntry.objects.filter(command__in=_commands(dependency))

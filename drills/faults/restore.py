@@ -1,1 +1,0 @@
-"""Going back to a backup."""
