@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -37,7 +38,7 @@ def pages(orders: QuerySet[Order]) -> Iterator[tuple[int, str]]:
     """
     yield 0, "\N{BYTE ORDER MARK}" + _csv([HEADER])  # or Excel misreads accents
     last, zone = 0, timezone.get_default_timezone()
-    while page := list(orders.filter(id__gt=last).order_by("id").values_list(*_COLUMNS)[:PAGE]):
+    while page := _page(orders, after=last):
         rows = (
             (
                 as_text(reference),
@@ -55,6 +56,14 @@ def pages(orders: QuerySet[Order]) -> Iterator[tuple[int, str]]:
 
 def as_text(cell: str) -> str:
     return f"'{cell}" if _NOT_TEXT.match(cell) else cell
+
+
+@transaction.atomic
+def _page(orders: QuerySet[Order], after: int) -> list[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        # Just after a launch the planner thinks the shop small, and would sort it for each page.
+        cursor.execute("SET LOCAL enable_sort = off")
+    return list(orders.filter(id__gt=after).order_by("id").values_list(*_COLUMNS)[:PAGE])
 
 
 def _csv(rows: Iterable[Iterable[Any]]) -> str:
