@@ -16,8 +16,9 @@ def erase(shop: Shop, email: str, *, by: str) -> int:
     """Return the number of orders erased. Mail that has not left, failed mail too, never will."""
     if not email:
         return 0
-    orders = list(shop.orders.filter(email__iexact=email).order_by("id"))
-    # Operations first: a worker that completes a mail locks them before the order.
+    # This lock holds off updates and resends, but not a worker that is completing a mail.
+    locked = shop.orders.select_for_update(no_key=True)
+    orders = list(locked.filter(email__iexact=email).order_by("id"))
     for order in orders:
         leveling.forget(timeline.operations_of(order), note=_NOTE)
     notifications = leveling.operations(tenant=shop.slug, reference=shop.pseudonym(email))

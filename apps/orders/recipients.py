@@ -17,11 +17,13 @@ from leveling import Refused
 from orders.schemas import MAX_RECIPIENTS, RecipientIn
 
 MAX_BYTES = 32 * 2**20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEADINGS = {
     "email": re.compile(r"(adresse|customer|contact)?(e?mail|courriel)(address)?"),
     "name": re.compile(r"(full|customer|contact)?name|nom(complet)?|(last|family)name|surname"),
     "first": re.compile(r"(first|given)name|prenom"),
 }
+_MOST_LINES = 2**20  # empty ones included: a whole spreadsheet
 _PREAMBLE = 30  # lines of title that may come before the headings
 
 
@@ -35,11 +37,11 @@ def read(file: IO[bytes], *, skip_invalid: bool = False) -> Listing:
     """Raises Refused, naming the lines at fault unless they may be skipped."""
     data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
-        raise Refused(413, "File too large", f"A list has at most {MAX_BYTES // 2**20} MiB.")
+        raise too_long()
     listing = Listing()
     for line, email, name in _people(_decode(data)):
         if len(listing.recipients) + len(listing.errors) == MAX_RECIPIENTS:
-            raise Refused(413, "List too long", f"A campaign has at most {MAX_RECIPIENTS:,} lines.")
+            raise too_long()
         try:
             listing.recipients.append(RecipientIn(email=email, name=name))
         except ValidationError as error:
@@ -53,8 +55,15 @@ def read(file: IO[bytes], *, skip_invalid: bool = False) -> Listing:
     return listing
 
 
+def too_long() -> Refused:
+    limits = f"{MAX_RECIPIENTS:,} recipients and {MAX_BYTES // 2**20} MiB"
+    return Refused(413, "List too long", f"A campaign has at most {limits}.")
+
+
 def _decode(data: bytes) -> str:
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    # Shown only a character to judge by, it takes the first encoding that fits. Left to guess, it
+    # misreads some short UTF-8 lists.
+    text = from_bytes(data, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS).best()
     if text is None or "\0" in str(text):
         raise _unreadable("This is not a text file. Save the list as CSV (UTF-8).")
     return unicodedata.normalize("NFC", str(text))
@@ -66,6 +75,8 @@ def _people(text: str) -> Iterator[tuple[int, str, str]]:
         delimiter, skipped, columns = _layout(text)
         rows = _rows(text, delimiter, strict=True)
         for row in islice(rows, skipped, None):
+            if rows.line_num > _MOST_LINES:
+                raise too_long()
             cells = {role: row[i].strip() for role, i in columns.items() if i < len(row)}
             name, email = (
                 f"{cells.get('first', '')} {cells.get('name', '')}",

@@ -50,7 +50,11 @@ def _link(url: str) -> str:
     return url
 
 
-Address = Annotated[str, AfterValidator(clean_address), Field(examples=["ada@example.com"])]
+Address = Annotated[
+    str,
+    AfterValidator(clean_address),
+    Field(examples=["ada@example.com"], json_schema_extra={"format": "idn-email"}),
+]
 Line = Annotated[str, Field(max_length=200), AfterValidator(_storable), AfterValidator(one_line)]
 FilledLine = Annotated[Line, AfterValidator(_filled)]
 Text = Annotated[str, Field(max_length=50_000), AfterValidator(_storable), AfterValidator(_filled)]

@@ -43,5 +43,5 @@ class Shops(ShopAdmin):
         limits = ["checkouts_per_visitor", "checkouts_per_hour"]
         return (["slug"] if obj else []) + ([] if self.has_add_permission(request) else limits)
 
-    def view_on_site(self, shop: Shop) -> str:  # type: ignore[override]
+    def view_on_site(self, shop: Shop) -> str:
         return shop.get_absolute_url()

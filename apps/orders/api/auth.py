@@ -11,14 +11,11 @@ from orders.idempotency import B, Request
 from orders.models import Shop
 
 _COMMANDS = {
-    command.name
-    for command in (
-        confirmation.confirm,
-        updates.announce,
-        campaigns.mail_recipient,
-        reports.write_report,
-        *notifications.BY_KIND.values(),
-    )
+    confirmation.confirm.name,
+    updates.announce.name,
+    campaigns.mail_recipient.name,
+    reports.write_report.name,
+    *(command.name for command in notifications.BY_KIND.values()),
 }
 
 # Read by `idempotency_key`, which is quicker than a declared parameter and answers 400.

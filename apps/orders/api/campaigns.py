@@ -12,7 +12,7 @@ from leveling.http import ACCEPTS, Problem, ProblemOut, idempotency_key
 from orders import campaigns, recipients
 from orders.api.auth import KEY_HEADER, keyed, shop_of
 from orders.models import Campaign
-from orders.schemas import CampaignIn, CampaignWords, RecipientIn
+from orders.schemas import MAX_RECIPIENTS, CampaignIn, CampaignWords, RecipientIn
 
 router = Router()
 
@@ -47,8 +47,9 @@ def start_campaign(request: HttpRequest) -> HttpResponse:
     idempotency_key(request)
     # Read here, once the key is known good, because it may be far larger than any other body.
     body = request.read(recipients.MAX_BYTES + 1)
-    if len(body) > recipients.MAX_BYTES:
-        raise Problem(413, "Body too large", "A campaign has at most 32 MiB.")
+    # Counting commas bounds what parsing could cost, before it is spent.
+    if len(body) > recipients.MAX_BYTES or body.count(b",") > 5 * MAX_RECIPIENTS:
+        raise recipients.too_long()
     try:
         wanted = CampaignIn.model_validate_json(body)
     except ValidationError as error:

@@ -27,7 +27,7 @@ def page(
     request: HttpRequest, shop: Shop, name: str, context: dict[str, Any], status: int = 200
 ) -> HttpResponse:
     """Render in the active language, with the shop's own template if it has one."""
-    language = translation.get_language()
+    language = translation.get_language() or shop.language
     context = {
         "shop": shop,
         "language": language,

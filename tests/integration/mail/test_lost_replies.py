@@ -93,6 +93,20 @@ def test_a_search_that_fails_is_not_taken_for_not_found(front, send_through, let
     server.search_is_down = True
     front.order()
     let_pass(hours=4, steps=14)
+    server.search_is_down, server.search_lag = False, 3
+    let_pass(hours=2, steps=6)
+
+    assert len(server.accepted) == 1
+    assert front.events() == SENT
+
+
+def test_postmark_is_not_asked_about_a_mail_it_may_have_forgotten(front, send_through, let_pass):
+    server = send_through(PostmarkServer())
+    server.fail(LoseReply())
+    front.order()
+    let_pass(seconds=0)
+    server.messages.clear()
+    let_pass(days=8, working=False)
 
     assert len(server.accepted) == 1
     assert front.events() == UNKNOWN

@@ -1,5 +1,6 @@
 import io
 
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.db import connection
@@ -56,6 +57,22 @@ def test_one_bad_address_is_named_and_nothing_is_stored(front):
     assert refusal.status_code == 422
     assert "recipients" in refusal.json()["detail"] and "3" in refusal.json()["detail"]
     assert not Campaign.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ("{", 422),
+        ("[" * 100_000, 422),
+        ('{"subject": "\\u0000", "text": "a", "recipients": [{"email": "a@example.com"}]}', 422),
+        ('{"subject": "a", "text": "\\ud800", "recipients": [{"email": "a@example.com"}]}', 422),
+        ("[" + "0," * 2_000_000, 413),
+    ],
+    ids=["cut short", "nested", "NUL", "surrogate", "endless"],
+)
+def test_a_body_that_is_no_campaign_gets_a_problem_document(front, client, body, status):
+    refusal = client.post("/api/campaigns", body, "application/json", headers=front.headers())
+    assert (refusal.status_code, refusal["Content-Type"]) == (status, "application/problem+json")
 
 
 def test_a_campaign_that_does_not_fit_the_backlog_is_refused_whole(front, settings):

@@ -38,6 +38,16 @@ def test_a_list_reads_the_same_however_it_was_saved(content):
     assert people(content) == PEOPLE
 
 
+def test_a_short_list_in_mixed_scripts_is_not_taken_for_another_encoding():
+    listed = people("email,name\na0@example.com,Иван\nAbCdEf1@example.com,Øst\n")
+    assert [name for _, name in listed] == ["Иван", "Øst"]
+
+
+def test_endless_empty_lines_are_refused():
+    with pytest.raises(Refused, match="at most"):
+        read(CLEAN + "\n" * 2**20)
+
+
 def test_bare_addresses_need_no_heading():
     assert people("a@example.com\nb@example.com") == [("a@example.com", ""), ("b@example.com", "")]
 

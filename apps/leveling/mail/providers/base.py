@@ -43,7 +43,10 @@ class Provider:
         raise NotImplementedError
 
     def find(self, letter: Letter, *, age: timedelta, asked: int) -> Any:
-        """Settle a doubt as a reconciler does: the provider's id, ABSENT, or None."""
+        """Settle a doubt as a reconciler does: the provider's id, ABSENT, or None.
+
+        `asked` counts the earlier answers that were Retry.
+        """
         return None
 
     def close(self) -> None:

@@ -52,18 +52,17 @@ class Postmark(WebProvider):
         raise self._refusal(response, body.get("ErrorCode"))
 
     def find(self, letter: Letter, *, age: timedelta, asked: int) -> Any:
-        messages = self._search(letter)
-        if messages:
-            return str(messages[0]["MessageID"])
         if age >= MEMORY:
             return None
-        if messages is not None and asked >= len(_WAITS):
+        for message in self._search(letter):
+            if message.get("Metadata", {}).get("operation") == letter["key"]:
+                return str(message["MessageID"])
+        if asked >= len(_WAITS):
             return ABSENT
-        wait = self.patience * _WAITS[min(asked, len(_WAITS) - 1)]
-        raise Retry("not found at Postmark yet", after=wait)
+        raise Retry("not found at Postmark yet", after=self.patience * _WAITS[asked])
 
-    def _search(self, letter: Letter) -> list[dict] | None:
-        """The messages of this operation, or None if Postmark did not say."""
+    def _search(self, letter: Letter) -> list[dict]:
+        """A search that fails is an outage, which the engine does not count as a look-up."""
         query = {
             "count": 50,
             "offset": 0,
@@ -72,15 +71,11 @@ class Postmark(WebProvider):
         }
         try:
             response, body = self.call("GET", "/messages/outbound", params=query)
-        except (InDoubt, Unavailable):
-            return None
-        if response.status_code != 200 or "Messages" not in body:
-            return None
-        return [
-            message
-            for message in body["Messages"]
-            if message.get("Metadata", {}).get("operation") == letter["key"]
-        ]
+            if response.status_code == 200 and "Messages" in body:
+                return body["Messages"]
+            raise self._refusal(response, body.get("ErrorCode"))
+        except InDoubt:
+            raise Unavailable("Postmark's search did not answer") from None
 
     def _stream(self, letter: Letter) -> str:
         """Postmark wants marketing kept out of the transactional stream."""

@@ -56,12 +56,10 @@ class Resend(WebProvider):
         """Repeat the request: it either fetches the lost reply or sends the mail, once."""
         if age >= KEY_LIFE:
             return None
-        wait = timedelta(seconds=min(2 * 4**asked, 3600))
         try:
             return self.send(letter)
         except (KeyConflict, Reject):
             return None
-        except Throttled as throttled:
-            raise Retry("Resend throttled", after=max(wait, throttled.after)) from None
-        except (InDoubt, Unavailable):
+        except InDoubt:
+            wait = timedelta(seconds=min(2 * 4**asked, 3600))
             raise Retry("Resend did not answer", after=wait) from None
