@@ -27,6 +27,12 @@ class Config:
     policy: Policy = field(default_factory=Policy)
     max_workers: int = 4 * (os.cpu_count() or 1)
     dead_letter_retention: timedelta = timedelta(days=14)
+    alerts: dict[str, list[str]] = field(default_factory=dict, repr=False)
+    heartbeat_url: str = field(default="", repr=False)
+    site_url: str = ""
+    runbook_url: str = ""
+    flower_url: str = ""
+    trace_url: str = ""
 
 
 @cache

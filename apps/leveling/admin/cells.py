@@ -1,0 +1,22 @@
+"""Small pieces of the console's lists."""
+
+from datetime import datetime
+
+from django.utils import timezone
+from django.utils.html import format_html
+
+TONES = {
+    **dict.fromkeys(["succeeded", "finished", "recovered", "replayed", "resolved"], "good"),
+    **dict.fromkeys(["deferred", "expired", "unknown", "warn"], "warn"),
+    **dict.fromkeys(["dead", "waiting", "stopped", "page", "escalate"], "bad"),
+}
+
+
+def badge(word: str) -> str:
+    return format_html('<span class="lv-badge {}">{}</span>', TONES.get(word, ""), word)
+
+
+def moment(at: datetime | None) -> str:
+    if at is None:
+        return "–"
+    return format_html("<time>{}</time>", f"{timezone.localtime(at):%Y-%m-%d %H:%M:%S}")

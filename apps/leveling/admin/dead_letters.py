@@ -1,0 +1,171 @@
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import admin
+from django.contrib.admin.options import IncorrectLookupParameters
+from django.core.exceptions import BadRequest
+from django.db.models import Count, Max, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.urls import URLPattern
+
+from leveling.admin import cells, operation_list
+from leveling.admin.base import Console, page_url
+from leveling.admin.forms import CohortForm, ReplayForm
+from leveling.domain.figures import count
+from leveling.engine import replay, resolve
+from leveling.models import DeadLetter, Operation
+
+WAITING = DeadLetter.State.WAITING
+MOST_GROUPS = 20
+BODY_SHOWN = 2000
+
+
+class StateFilter(admin.SimpleListFilter):
+    """With none chosen, the letters that wait for a decision."""
+
+    title = parameter_name = "state"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(state, state) for state in DeadLetter.State.values]
+
+    def value(self) -> str:
+        return super().value() or WAITING
+
+    def choices(self, changelist: Any) -> Any:
+        return list(super().choices(changelist))[1:]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(state=self.value())
+
+
+@admin.register(DeadLetter)
+class DeadLetterAdmin(Console):
+    change_list_template = "admin/leveling/deadletter/list.html"
+    list_display = ["died", "command", "cause", "tenant", "reference", "owner", "standing"]
+    list_filter = [StateFilter, operation_list.CommandFilter, "died_at"]
+    list_per_page = 50
+    search_fields = ["cause"]
+    search_help_text = "Part of a cause, or a whole tenant, operation id, key or reference."
+    actions = ["replay_selected", "discard_selected"]
+
+    def get_urls(self) -> list[URLPattern]:
+        own = [self.action_path("replay/", self.replay), self.action_path("discard/", self.discard)]
+        return own + super().get_urls()
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[DeadLetter]:
+        return super().get_queryset(request).defer("body").prefetch_related("operation")
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[DeadLetter], search_term: str
+    ) -> tuple[QuerySet[DeadLetter], bool]:
+        if not (term := search_term.strip().replace("\0", " ")):
+            return queryset, False
+        operations = operation_list.search(Operation.objects.all(), term)
+        found = queryset.filter(cause__icontains=term) | queryset.filter(tenant=term)
+        return found | queryset.filter(operation__in=operations), False
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        response = super().changelist_view(request, extra_context)
+        context = getattr(response, "context_data", {})
+        if listed := context.get("cl"):
+            context["waiting"] = request.GET.get("state", WAITING) == WAITING
+            context["groups"] = [
+                group | {"query": listed.get_query_string(_only(group))}
+                for group in _groups(listed.queryset)
+            ]
+        return response
+
+    def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
+        letter = self.find(request, object_id)
+        return self.render(
+            request,
+            "deadletter/letter",
+            title=f"Dead letter {letter.pk}",
+            letter=letter,
+            state=self.standing(letter),
+            body=bytes(letter.body or b"")[:BODY_SHOWN].decode(errors="backslashreplace"),
+        )
+
+    @admin.action(description="Replay the selected letters", permissions=["operate"])
+    def replay_selected(self, request: HttpRequest, letters: QuerySet[DeadLetter]) -> HttpResponse:
+        return _go_to("replay", request, letters)
+
+    @admin.action(description="Discard the selected letters", permissions=["operate"])
+    def discard_selected(self, request: HttpRequest, letters: QuerySet[DeadLetter]) -> HttpResponse:
+        return _go_to("discard", request, letters)
+
+    def replay(self, request: HttpRequest) -> HttpResponse:
+        letters, form, context = self._cohort(request, ReplayForm)
+        context |= {"title": "Replay dead letters", "back": page_url("replay")}
+        if form.is_valid():
+            limit, rate = form.cleaned_data["limit"], form.cleaned_data["rate"]
+            preview = replay.preview(letters, limit)
+            picked = preview.chosen.total()
+            # The button names what was previewed, so a figure changed since is previewed again.
+            terms = f"{picked} at {rate}"
+            context |= {"preview": preview, "picked": picked, "terms": terms}
+            context |= {"chosen": preview.chosen.most_common(MOST_GROUPS), "seconds": picked / rate}
+            if request.POST.get("confirmed") == terms:
+
+                def act(newest: int, **answers: Any) -> str:
+                    started = replay.start(letters, description=context["description"], **answers)
+                    return f"{started} has started, with {count(started.total, 'letter')}."
+
+                return self.confirm(request, form, act, template="deadletter/replay", **context)
+        return self.render(request, "deadletter/replay", form=form, **context)
+
+    def discard(self, request: HttpRequest) -> HttpResponse:
+        letters, form, context = self._cohort(request, CohortForm)
+
+        def act(newest: int, **answers: Any) -> str:
+            discarded = resolve.discard(letters, description=context["description"], **answers)
+            return f"Discarded {count(discarded, 'letter')}."
+
+        context |= {"title": "Discard dead letters", "back": page_url("deadletter")}
+        return self.confirm(request, form, act, template="deadletter/discard", **context)
+
+    def _cohort(
+        self, request: HttpRequest, asking: type[CohortForm]
+    ) -> tuple[QuerySet[DeadLetter], CohortForm, dict[str, Any]]:
+        """The waiting letters that the list would show for this query string."""
+        try:
+            listed = self.get_changelist_instance(request).queryset
+        except IncorrectLookupParameters as error:
+            raise BadRequest("The filter is not valid.") from error
+        letters = listed.filter(state=WAITING).prefetch_related(None)
+        totals = letters.aggregate(newest=Max("pk", default=0), total=Count("pk"))
+        form = asking(request, newest=totals["newest"])
+        if form.is_valid():
+            letters = letters.filter(pk__lte=form.cleaned_data["newest"])
+        description = ", ".join(f"{k} {v}" for k, v in request.GET.items() if k != "p") or "all"
+        groups = _groups(letters)
+        return letters, form, {"description": description, "groups": groups, **totals}
+
+    def died(self, letter: DeadLetter) -> str:
+        return cells.moment(letter.died_at)
+
+    def reference(self, letter: DeadLetter) -> str:
+        return letter.operation.reference if letter.operation else ""
+
+    @admin.display(description="state")
+    def standing(self, letter: DeadLetter) -> str:
+        reserved = letter.state == WAITING and letter.replay_id
+        return cells.badge(f"in replay {letter.replay_id}" if reserved else letter.state)
+
+
+def _groups(letters: QuerySet[DeadLetter]) -> Any:
+    """Lazy, so that a page that shows none does not count them."""
+    groups = letters.values("command", "cause").annotate(total=Count("pk"), last=Max("died_at"))
+    return groups.order_by("-total", "command", "cause")[:MOST_GROUPS]
+
+
+def _only(group: dict[str, Any]) -> dict[str, str]:
+    return {"command": group["command"], "cause": group["cause"]}
+
+
+def _go_to(view: str, request: HttpRequest, letters: QuerySet[DeadLetter]) -> HttpResponse:
+    if request.POST.get("select_across") == "1":
+        query = request.GET.urlencode()
+    else:
+        query = urlencode({"id__in": ",".join(map(str, letters.values_list("pk", flat=True)))})
+    return HttpResponseRedirect(f"{page_url('deadletter', view)}?{query}")

@@ -1,0 +1,87 @@
+"""Listing a table of millions, whose only indexes are those that accepting can afford."""
+
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+
+from leveling.domain import registry
+from leveling.domain.states import ENDINGS, PARKED, Stage, Status
+from leveling.models import Operation, OutboxEntry
+from leveling.models.outbox import BEGUN
+
+LOOK_BACK = 100_000
+
+
+class OperationList(ChangeList):
+    """Pages by id, and counts nothing. A filter with no index reads one stretch at a time."""
+
+    def get_results(self, request: HttpRequest) -> None:
+        rows, floor = self.queryset, self._floor(request)
+        if floor:
+            rows = rows.filter(pk__gte=floor)
+        found = list(rows[: self.list_per_page + 1])
+        self.result_list = found[: self.list_per_page]
+        self.result_count = len(self.result_list)
+        self.full_result_count = None
+        self.show_full_result_count = self.show_admin_actions = False
+        self.can_show_all = self.multi_page = False
+        more = len(found) > self.list_per_page
+        self.looked_back = LOOK_BACK if floor and not more else None
+        before = self.result_list[-1].pk if more else floor
+        self.older = before and self.get_query_string({"id__lt": str(before)})
+
+    def get_query_string(self, new_params: Any = None, remove: Any = None) -> str:
+        """A change of filter starts from the newest again."""
+        return super().get_query_string(new_params, [*(remove or ()), "id__lt"])
+
+    def _floor(self, request: HttpRequest) -> UUID | None:
+        status = request.GET.get("status")
+        if self.query or (status and status not in ENDINGS) or not request.GET.keys() - {"id__lt"}:
+            return None
+        ids = Operation.objects.order_by("-pk").values_list("pk", flat=True)
+        if before := request.GET.get("id__lt"):
+            ids = ids.filter(pk__lt=before)
+        return next(iter(ids[LOOK_BACK - 1 : LOOK_BACK]), None)
+
+
+def search(operations: QuerySet[Operation], term: str) -> QuerySet[Operation]:
+    if "\0" in term:
+        return operations.none()
+    matches = Q(key=term) | Q(reference=term, reference__gt="")
+    with suppress(ValueError):
+        matches |= Q(pk=UUID(term))
+    return operations.filter(matches)
+
+
+class StatusFilter(admin.SimpleListFilter):
+    title = parameter_name = "status"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(each.value, each.value) for each in (*Status, Stage.BLOCKED)]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if not (status := self.value()):
+            return queryset
+        if status in ENDINGS:
+            return queryset.filter(ending=status)
+        moving = ~Q(stage__in=(*PARKED, Stage.DEFERRED))
+        by_status = {"queued": moving & ~BEGUN, "running": moving & BEGUN}
+        entries = OutboxEntry.objects.filter(by_status.get(status, Q(stage=status)))
+        if command := request.GET.get("command"):
+            entries = entries.filter(command=command)
+        return queryset.filter(pk__in=entries.values("pk"))
+
+
+class CommandFilter(admin.SimpleListFilter):
+    title = parameter_name = "command"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(name, name) for name in sorted(registry.commands)]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(command=self.value()) if self.value() else queryset

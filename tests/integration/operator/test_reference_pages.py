@@ -1,0 +1,26 @@
+from datetime import timedelta
+
+from tests.support.commands import declare, declare_call
+
+
+def test_the_catalogue_states_each_commands_terms(console):
+    declare(ordering=lambda note: note.line, cancellable=False, retention=timedelta(days=45))
+    page = console.get("/admin/leveling/catalogue/").text
+    for term in ("tests", "text, line", "One at a time", "45 d", "within 5 min", "Cannot be canc"):
+        assert term in page
+
+
+def test_the_policy_says_what_gives_way_when_and_who_is_told(console, configure):
+    configure(
+        POLICY={"defer_at_most": timedelta(minutes=45)},
+        ALERTS={"tests": ["team@example.com", "https://hooks.example.com/secret-path"]},
+    )
+    declare_call(print, name="test.confirm")
+    declare_call(print, name="test.marketing", sheddable=True)
+    response = console.get("/admin/leveling/loadpolicy/")
+    ladder = response.context["ladders"][0]
+    assert (ladder.warn_at.seconds, ladder.page_at.seconds) == (120, 240)
+    assert ladder.defers == ["test.marketing"]
+    for text in ("at most 45 min", "team@example.com", "webhook at hooks.example.com"):
+        assert text in response.text
+    assert "secret-path" not in response.text
