@@ -2,8 +2,9 @@ import logging
 from http import HTTPStatus
 from typing import Any
 
-from django.core.exceptions import RequestDataTooBig
+from django.core.exceptions import BadRequest, RequestDataTooBig, SuspiciousOperation
 from django.http import Http404, HttpRequest, HttpResponse, UnreadablePostError
+from django.http.multipartparser import MultiPartParserError
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
@@ -45,8 +46,9 @@ def _problem(error: Exception) -> Refused:
             return cause
         case RequestDataTooBig():
             return too_large()
-        case UnreadablePostError():
-            return Refused(400, "Invalid request", "The body could not be read.")
+        case UnreadablePostError() | MultiPartParserError() | BadRequest() | SuspiciousOperation():
+            detail = "The body is cut short, malformed, or has too many parts."
+            return Refused(400, "Invalid request", detail)
         case Http404():
             return Refused(404, "Not found", "There is no such thing, or it is not yours.")
         case HttpError(status_code=401):

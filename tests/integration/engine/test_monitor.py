@@ -1,0 +1,75 @@
+import os
+from datetime import timedelta
+from unittest.mock import patch
+
+import pytest
+
+from leveling import Status, periodic
+from leveling.broker.channel import Broker
+from leveling.engine import overview
+from leveling.engine.monitor import Monitor
+from leveling.engine.rates import RateMeter
+from leveling.models import Operation
+from leveling.store import presence
+from leveling.telemetry import counters
+from leveling.testing import drain
+from tests.support.commands import declare, status, submit
+
+# A failing duty makes the monitor drop its connection, which a test's transaction cannot survive.
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def monitor(settings, unused_port):
+    """Its broker is down, which must hold up none of its other duties."""
+    settings.LEVELING = settings.LEVELING | {"BROKER_URL": f"amqp://127.0.0.1:{unused_port}"}
+    return Monitor(Broker())
+
+
+def test_only_the_eldest_live_monitor_acts(monitor, clock):
+    with patch("os.getpid", return_value=os.getpid() + 1):
+        presence.beat("monitor")
+    presence.beat("monitor")
+    monitor.step()
+    assert overview.posted() is None
+
+    clock.advance(presence.SILENCE)
+    presence.beat("monitor")
+    monitor.step()
+    assert overview.posted()
+
+
+def test_a_duty_runs_at_its_interval_and_one_that_fails_stops_no_other(monitor):
+    runs = []
+    periodic(every=timedelta(hours=1))(lambda: 1 / 0)
+    periodic(every=timedelta(hours=1))(lambda: runs.append(1))
+    presence.beat("monitor")
+    monitor.step()
+    monitor.step()
+    assert runs == [1]
+
+
+def test_the_monitor_expires_and_prunes(monitor, clock):
+    declared = declare(max_age=timedelta(days=1))
+    submit(declared, "done")
+    drain()
+    waiting = submit(declared, "waiting")
+    clock.advance(timedelta(days=31))
+    presence.beat("monitor")
+    monitor.step()
+    monitor.step()
+    assert (status(waiting), Operation.objects.count()) == (Status.EXPIRED, 1)
+
+
+def test_rates_are_measured_and_survive_an_emptied_redis(redis_client):
+    declared, meter = declare(), RateMeter()
+    meter.read([])
+    submit(declared, *"abc")
+    drain()
+    counters.flush()
+    rates = meter.read([declared.name])[declared.name]
+    assert rates.arrivals == rates.completions > 0
+    assert rates.service_time > 0
+
+    redis_client.flushdb()
+    assert meter.read([declared.name])[declared.name].arrivals == 0
