@@ -1,6 +1,6 @@
 """Settings under which a guarantee would not hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -25,7 +25,7 @@ def check_settings(**_: Any) -> list[CheckMessage]:
 
 
 @register(Tags.database)
-def check_durability(databases: list[str] | None = None, **_: Any) -> list[CheckMessage]:
+def check_durability(databases: Sequence[str] | None = None, **_: Any) -> list[CheckMessage]:
     if "default" not in (databases or ()) or connection.vendor != "postgresql":
         return []
     off = run(

@@ -18,7 +18,10 @@ dead_children: SimpleQueue[int] = SimpleQueue()
 
 
 class Consumer(consumer.Consumer):
-    class Blueprint(consumer.Consumer.Blueprint):
+    connection_errors: tuple[type[Exception], ...]
+    channel_errors: tuple[type[Exception], ...]
+
+    class Blueprint(consumer.Consumer.Blueprint):  # type: ignore[misc, valid-type]
         # Retries wait in the outbox, so Celery's 28 delay queues are not needed.
         default_steps = [
             step for step in consumer.Consumer.Blueprint.default_steps if "Delayed" not in step
@@ -71,7 +74,7 @@ class Request(request.Request):
 
     def on_failure(self, exc_info: Any, *args: Any, **kwargs: Any) -> None:
         if self.worker_pid and issubclass(exc_info.type, _DEATHS):
-            dead_children.put(self.worker_pid)
+            dead_children.put(int(self.worker_pid))
         super().on_failure(exc_info, *args, **kwargs)
 
 

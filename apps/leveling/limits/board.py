@@ -30,4 +30,5 @@ def pool_arrivals(minute: int, arrivals: Mapping[str, int]) -> dict[str, int]:
     pipeline = redis(TIMEOUT_SECONDS).pipeline(transaction=False)
     for tenant, count in arrivals.items():
         pipeline.hincrby(tally, tenant, count)
-    return dict(zip(arrivals, pipeline.expire(tally, 120).execute(), strict=False))
+    pipeline.expire(tally, 120)
+    return dict(zip(arrivals, pipeline.execute()[:-1], strict=True))

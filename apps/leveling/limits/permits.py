@@ -78,15 +78,12 @@ def inspect(dependency: Dependency) -> DependencyState:
     try:
         seconds, microseconds = redis().time()
         now = seconds + microseconds / 1e6
-        _, fields, in_flight, calls = (
-            redis()
-            .pipeline(transaction=False)
-            .hsetnx(state, "known_since", now)
-            .hgetall(state)
-            .zcount(holders, now, math.inf)
-            .zcount(ends, now - RATE_SECONDS, math.inf)
-            .execute()
-        )
+        pipeline = redis().pipeline(transaction=False)
+        pipeline.hsetnx(state, "known_since", now)
+        pipeline.hgetall(state)
+        pipeline.zcount(holders, now, math.inf)
+        pipeline.zcount(ends, now - RATE_SECONDS, math.inf)
+        _, fields, in_flight, calls = pipeline.execute()
     except RedisError:
         return limits.model_copy(update={"reachable": False})
     known = {name: float(value) for name, value in fields.items()}
