@@ -19,10 +19,11 @@ def uv():
 def install(uv, tmp_path_factory):
     """Install a requirement into a new environment, at the locked versions. Returns its bin/."""
 
-    def install(requirement):
+    def install(*requirements, python=sys.executable, locked=True):
         venv = tmp_path_factory.mktemp("venv")
-        uv("venv", "--python", sys.executable, venv)
-        uv("pip", "install", "--python", venv, "--constraint", "requirements.lock", requirement)
+        uv("venv", "--python", python, venv)
+        pins = ["--constraint", "requirements.lock"] if locked else []
+        uv("pip", "install", "--python", venv, *pins, *requirements)
         return venv / "bin"
 
     return install
