@@ -14,7 +14,7 @@ from drills.rig import Rig
 from drills.traffic import Traffic
 
 T = TypeVar("T")
-PATIENCE_SECONDS = 240
+PATIENCE_SECONDS = 180
 # Faults overlap, so what one of them needs may be down for the moment.
 _MOMENTARY = (
     OSError,

@@ -2,12 +2,13 @@
 
 from celery import Celery
 
+from leveling.broker.control import Control
 from leveling.broker.topology import work_queue
 from leveling.conf import config
 from leveling.domain.states import Priority
 
 # Celery's Django fix-up would make this the default app, and reconnect for every task.
-app = Celery("leveling", set_as_current=False, fixups=[], backend="disabled")
+app = Celery("leveling", set_as_current=False, fixups=[], backend="disabled", control=Control)
 app.add_defaults(
     lambda: {
         # Unlike broker_url, these two do not yield to a project's CELERY_BROKER_URL.

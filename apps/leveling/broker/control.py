@@ -1,0 +1,17 @@
+"""Celery's remote control, which Flower uses, made unable to keep a worker from its work."""
+
+import secrets
+
+from celery.app import control
+from kombu import Queue, pidbox
+
+
+class Mailbox(pidbox.Mailbox):
+    def get_queue(self, hostname: str) -> Queue:
+        # The queue is exclusive, and one on a RabbitMQ node that died stays locked until the node
+        # is back. A worker that asked the other nodes for the same name would never reconnect.
+        return super().get_queue(f"{hostname}.{secrets.token_hex(4)}")
+
+
+class Control(control.Control):
+    Mailbox = Mailbox
