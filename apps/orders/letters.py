@@ -55,7 +55,7 @@ def render(
 def about_order(order: Order, name: str, **extra: Any) -> Mail:
     context = {
         "order": order,
-        "order_url": settings.WEB_URL + order.get_absolute_url(),
+        "order_url": settings.WEB_URL + order.page_path,
         **priced(order, order.language),
         **extra,
     }

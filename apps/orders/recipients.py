@@ -6,7 +6,6 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from email.utils import parseaddr
 from itertools import islice
 from typing import IO, Any
 
@@ -66,7 +65,7 @@ def _decode(data: bytes) -> str:
     text = from_bytes(data, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS).best()
     if text is None or "\0" in str(text):
         raise _unreadable("This is not a text file. Save the list as CSV (UTF-8).")
-    return unicodedata.normalize("NFC", str(text))
+    return str(text)
 
 
 def _people(text: str) -> Iterator[tuple[int, str, str]]:
@@ -77,13 +76,14 @@ def _people(text: str) -> Iterator[tuple[int, str, str]]:
         for row in islice(rows, skipped, None):
             if rows.line_num > _MOST_LINES:
                 raise too_long()
-            cells = {role: row[i].strip() for role, i in columns.items() if i < len(row)}
+            cells = {role: _tidy(row[i]) for role, i in columns.items() if i < len(row)}
             name, email = (
                 f"{cells.get('first', '')} {cells.get('name', '')}",
                 cells.get("email", ""),
             )
             if email.endswith(">") and email.count("@") == 1:
-                name, email = parseaddr(email)
+                name, _, email = email[:-1].rpartition("<")
+                name = name.strip(' "')
             if "".join(row).strip() and not ("@" not in email and _role(email) == "email"):
                 yield rows.line_num, email, name
     except csv.Error as error:
@@ -114,8 +114,13 @@ def _rows(text: str, delimiter: str, *, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
+def _tidy(cell: str) -> str:
+    # Normalising is quadratic in a run of accents, and a cell this long is refused anyway.
+    return unicodedata.normalize("NFC", cell.strip()) if len(cell) < 500 else cell
+
+
 def _role(heading: str) -> str | None:
-    letters = re.sub(r"[^a-z@]", "", unicodedata.normalize("NFD", heading).lower())
+    letters = re.sub(r"[^a-z@]", "", unicodedata.normalize("NFD", heading.strip()[:50]).lower())
     return next((role for role, known in _HEADINGS.items() if known.fullmatch(letters)), None)
 
 

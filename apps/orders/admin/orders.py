@@ -40,9 +40,6 @@ class Orders(ShopAdmin):
     def amount(self, order: Order) -> str:
         return money.display(order.total, order.currency, "en")
 
-    def view_on_site(self, order: Order) -> str:
-        return order.get_absolute_url()
-
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Order], search_term: str
     ) -> tuple[QuerySet[Order], bool]:

@@ -76,7 +76,7 @@ def _describe(order: Order) -> OrderOut:
         {
             **vars(order),
             "total": str(money.exact(order.total, order.currency)),
-            "url": settings.WEB_URL + order.get_absolute_url(),
+            "url": settings.WEB_URL + order.page_path,
             "timeline": [vars(entry) for entry in timeline.read(order).entries],
         }
     )

@@ -43,7 +43,9 @@ class Order(models.Model):
     def __str__(self) -> str:
         return self.reference
 
-    def get_absolute_url(self) -> str:
+    # Not get_absolute_url, which the admin's /r/ shortcut would give to any staff user, by id.
+    @property
+    def page_path(self) -> str:
         return reverse("orders:order", args=[self.token])
 
 

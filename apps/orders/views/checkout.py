@@ -26,7 +26,7 @@ def checkout(request: HttpRequest, slug: str) -> HttpResponse:
             order = form.place(visitor=request.META["REMOTE_ADDR"])
         except Refused as refusal:
             return _try_again(request, form, refusal)
-    return HttpResponseRedirect(order.get_absolute_url(), status=303)
+    return HttpResponseRedirect(order.page_path, status=303)
 
 
 def _try_again(request: HttpRequest, form: CheckoutForm, refusal: Refused) -> HttpResponse:

@@ -23,9 +23,7 @@ def test_a_form_sent_twice_is_one_order_and_one_mail(check_out, smtp):
     answers = [check_out(**form) for _ in range(8)]
     drain()
 
-    assert {(a.status_code, a.url) for a in answers} == {
-        (303, Order.objects.get().get_absolute_url())
-    }
+    assert {(a.status_code, a.url) for a in answers} == {(303, Order.objects.get().page_path)}
     assert len(smtp.accepted) == 1
 
 

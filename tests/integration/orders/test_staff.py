@@ -1,8 +1,10 @@
+import html
 import io
 import re
 import uuid
 
 import pytest
+from django.contrib.contenttypes.models import ContentType
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
@@ -59,6 +61,20 @@ def test_staff_reach_nothing_of_another_shop(rival, clerk):
     assert rival.read()["email"] == "ada@example.com"
 
 
+def test_the_admins_shortcut_does_not_give_away_a_customers_page(rival, clerk):
+    rival.order()
+    kind = ContentType.objects.get_for_model(Order)
+    assert clerk.get(f"/admin/r/{kind.pk}/{Order.objects.get().pk}/").status_code == 404
+
+
+def test_a_superuser_follows_an_order_to_its_operation_and_back(front, admin_client):
+    front.order()
+    page = admin_client.get(f"{ADMIN}/order/{Order.objects.get().pk}/change/").text
+    operation = admin_client.get(re.search(r'"(/admin/leveling/operation/[\w-]{36}/.*?)"', page)[1])
+    back = re.search(rf'"({ADMIN}/order/\?.*?)"', operation.text)[1]
+    assert admin_client.get(html.unescape(back)).context["cl"].result_count == 1
+
+
 def test_staff_of_no_shop_are_kept_out(clerk, shop):
     shop.staff.clear()
     for page in ("order/", "order/erase/", "apikey/add/", "shop/add/"):
@@ -80,7 +96,7 @@ def test_a_resend_needs_a_reason_is_recorded_and_survives_a_double_click(front, 
     assert len({mail.headers["Message-ID"] for mail in smtp.accepted}) == len(smtp.accepted) == 2
     assert "<td>clerk</td><td>Lost in spam</td>" in page.text
     assert front.events()[1:] == ["confirmation_sent", "resend_requested", "confirmation_resent"]
-    assert "Lost in spam" not in clerk.get(order.get_absolute_url()).text
+    assert "Lost in spam" not in clerk.get(order.page_path).text
 
 
 def test_erasure_leaves_no_trace_of_a_customer_whatever_became_of_their_mail(

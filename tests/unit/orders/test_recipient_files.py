@@ -1,4 +1,5 @@
 import io
+import unicodedata
 
 import pytest
 
@@ -24,6 +25,7 @@ def people(content, **options):
         CLEAN,
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("cp1252"),
+        unicodedata.normalize("NFD", CLEAN),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace(",", ";").replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
@@ -59,6 +61,7 @@ def test_bare_addresses_need_no_heading():
         (CLEAN + 'a@example.com,"Al\nb@example.com,Bea\n', "quote"),
         ("name,town\nBo,Lyon\n", "No column is headed email"),
         ("email,e-mail\na@example.com,b@example.com\n", "Several columns"),
+        ("email\n" + "(" * 400 + "@>\n", "Line 2"),
         ("email\n", "no valid address"),
         (b"PK\x03\x04\x00\x00\xff\x81", "Save the list as CSV"),
     ],
