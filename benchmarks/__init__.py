@@ -1,0 +1,1 @@
+"""Measures Leveling and its peers. `./dev bench --help` lists the scenarios."""

@@ -1,0 +1,1 @@
+"""Times everything else that users call, once small and once large."""

@@ -1,0 +1,29 @@
+from typing import Any
+
+from django.test import Client
+
+from benchmarks.rig.checks import expect
+from config.stack.ports import LOOPBACK
+
+
+class Visitor(Client):
+    """Calls the site inside this process, so that a page's queries can be counted."""
+
+    def __init__(self) -> None:
+        super().__init__(raise_request_exception=False, HTTP_HOST=LOOPBACK)
+
+    def ask(
+        self,
+        method: str,
+        path: str,
+        data: Any = None,
+        *,
+        token: str = "",
+        status: int = 200,
+        **more: Any,
+    ) -> bytes:
+        if token:
+            more |= {"HTTP_AUTHORIZATION": f"Bearer {token}", "content_type": "application/json"}
+        response = getattr(self, method)(path, data, **more)
+        expect(response.status_code, status, f"the answer to {method.upper()} {path}")
+        return response.getvalue()

@@ -1,0 +1,1 @@
+"""The same site, built on other job queues. Only the peers' own processes import these."""

@@ -1,0 +1,28 @@
+"""The site's settings, with the lean middleware of its API, for the peer named by PEER."""
+
+from config.settings import *  # noqa: F403
+from config.settings import API_MIDDLEWARE, DATABASES, INSTALLED_APPS, env
+
+PEER = env.str("PEER")
+PEER_QUEUE = f"benchmarks.peers.with_{PEER.partition('-')[0]}"
+TUNED = PEER != "celery"
+
+SILENCED_SYSTEM_CHECKS = ["admin.E408", "admin.E409", "admin.E410", "axes.W002"]
+if PEER == "procrastinate":
+    INSTALLED_APPS = [*INSTALLED_APPS, "procrastinate.contrib.django"]
+    PROCRASTINATE_IMPORT_PATHS = [PEER_QUEUE]
+MIDDLEWARE = API_MIDDLEWARE
+ROOT_URLCONF = "benchmarks.peers.rest"
+REST_FRAMEWORK = {
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+}
+EMAIL_HOST, EMAIL_PORT = (env.email_url("EMAIL_URL")[name] for name in ("EMAIL_HOST", "EMAIL_PORT"))
+
+CELERY_TASK_DEFAULT_QUEUE = PEER
+if TUNED:
+    DATABASES["default"]["CONN_MAX_AGE"] = None
+    CELERY_DB_REUSE_MAX = 1_000_000
+    CELERY_TASK_IGNORE_RESULT = True
+    # A batch can only be as large as what has been prefetched.
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 400 if PEER == "celery-batches" else 64

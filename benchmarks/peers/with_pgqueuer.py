@@ -1,0 +1,84 @@
+"""PgQueuer: asyncpg in the worker, and its synchronous driver on Django's own connection."""
+
+import asyncio
+import os
+import re
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from functools import cache
+from itertools import count
+
+import asyncpg
+import django
+from django.db import connection, transaction
+from pgqueuer import PgQueuer
+from pgqueuer.db import AsyncpgDriver, SyncPsycopgDriver
+from pgqueuer.models import Job
+from pgqueuer.queries import Queries, SyncQueries
+
+django.setup()
+
+from benchmarks.peers import work  # noqa: E402
+from quizzes.keys import key_of  # noqa: E402
+
+URL = os.environ["DATABASE_URL"]
+
+
+@cache
+def numbered(statement: str) -> str:
+    numbers = count(1)
+    return re.sub("%s", lambda _: f"${next(numbers)}", statement)
+
+
+async def open_pool() -> asyncpg.Pool:
+    async def keep_session(_: asyncpg.Connection) -> None:
+        """Spares the round trip with which the pool resets every connection that it gets back."""
+
+    return await asyncpg.create_pool(URL, min_size=8, max_size=8, reset=keep_session)
+
+
+@asynccontextmanager
+async def worker() -> AsyncIterator[PgQueuer]:
+    queuer = PgQueuer(AsyncpgDriver(await asyncpg.connect(URL)))
+    pool = await open_pool()
+    keys = {}
+
+    @queuer.entrypoint("grade")
+    async def grade(job: Job) -> None:
+        attempt_id = int(job.payload)
+        async with pool.acquire() as database:
+            quiz_id, revision, answers = await database.fetchrow(numbered(work.READ), attempt_id)
+            if revision not in keys:
+                keys[revision] = await asyncio.to_thread(key_of, quiz_id, revision)
+            mark = work.mark(attempt_id, keys[revision], revision, answers)
+            await database.execute(numbered(work.MARK), *mark)
+
+    yield queuer
+
+
+def accept(intake: work.Intake) -> work.Row | None:
+    queries = queries_on(connection.cursor().connection)
+    with transaction.atomic():
+        if row := work.through_django(*intake.store):
+            queries.enqueue(intake.task, b"%d" % row[0])
+    return row
+
+
+@cache
+def queries_on(database: object) -> SyncQueries:
+    return SyncQueries(SyncPsycopgDriver(database))
+
+
+def install() -> None:
+    async def create() -> None:
+        queries = Queries(AsyncpgDriver(await asyncpg.connect(URL)))
+        if not await queries.schema_is_installed():
+            await queries.install()
+
+    asyncio.run(create())
+
+
+def enqueue(task: str, ids: Iterable[int]) -> None:
+    payloads = [b"%d" % each for each in ids]
+    queries = queries_on(connection.cursor().connection)
+    queries.enqueue([task] * len(payloads), payloads, [0] * len(payloads))

@@ -1,0 +1,1 @@
+"""From figures to JSON, and from that JSON to tables and a chart."""

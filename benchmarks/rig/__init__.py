@@ -1,0 +1,1 @@
+"""What every scenario stands on: servers, contenders, sample data and checks."""

@@ -1,0 +1,124 @@
+"""Runs a peer's web server and workers against the stack's servers."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from functools import cache
+from pathlib import Path
+
+import kombu
+
+from benchmarks.rig import database, usage
+from benchmarks.rig.checks import Wrong
+from benchmarks.rig.contender import Contender
+from benchmarks.rig.lineup import Setup
+from config import serve
+from config.stack import processes
+from config.stack.errors import StackError
+from config.stack.ports import LOOPBACK, free_port, is_listening
+from config.stack.stack import Stack
+
+ROOT = Path(__file__).resolve().parents[2]
+REQUIREMENTS = ROOT / "benchmarks" / "peers" / "requirements.txt"
+
+
+@cache
+def packages() -> Path:
+    """Installed beside the virtual environment, so that the product never sees them."""
+    folder = ROOT / ".local" / f"peers-{hashlib.sha256(REQUIREMENTS.read_bytes()).hexdigest()[:8]}"
+    if not folder.exists():
+        print(f"Installing the peers into {folder} ...", file=sys.stderr)
+        draft = folder.with_suffix(".new")
+        shutil.rmtree(draft, ignore_errors=True)
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
+        if subprocess.run([*pip, "--target", draft, "--requirement", REQUIREMENTS]).returncode:
+            raise StackError("Could not install the peers. `--only leveling` needs none of them.")
+        draft.rename(folder)
+    return folder
+
+
+class Peer(Contender):
+    def __init__(self, stack: Stack, name: str, setup: Setup) -> None:
+        self.stack, self.name, self.setup, self.port = stack, name, setup, free_port()
+        self.running: dict[str, subprocess.Popen[bytes]] = {}
+        self.installed = False
+        self.environment = {
+            **serve.DEFAULTS,
+            **os.environ,
+            **setup.web_settings,
+            "PEER": name,
+            "DJANGO_SETTINGS_MODULE": "benchmarks.peers.settings",
+            "PYTHONPATH": os.pathsep.join(map(str, [ROOT, ROOT / "apps", packages()])),
+        }
+
+    def serve(self) -> None:
+        if "web" not in self.running:
+            address = [f"--host={LOOPBACK}", f"--port={self.port}"]
+            web = self.running["web"] = self._spawn("granian", *address, self.setup.web)
+            while not is_listening(self.port):
+                if web.poll() is not None:
+                    raise Wrong(f"its web server stopped: see logs/{self.name}.log")
+                time.sleep(0.05)
+        usage.settle(self.pids())
+
+    def reset(self) -> None:
+        self._end(*self.running.keys() - {"web"})
+        if not self.installed:
+            self._run("install")
+            self.installed = True
+        if self.setup.tables:
+            database.empty(*self.setup.tables)
+        else:
+            with kombu.Connection(os.environ["CELERY_BROKER_URL"]) as broker:
+                broker.channel().queue_purge(self.name)
+
+    def enqueue(self, task: str, count: int) -> None:
+        self._run(task, str(count))
+
+    def release(self) -> None:
+        pools = processes.pools(self.stack.home.settings)
+        size = next(pool.size for pool in pools if pool.queue == "normal")
+        if self.setup.forks:
+            self.running["worker"] = self._spawn(*self.setup.worker, f"--concurrency={size}")
+        else:
+            self.running |= {
+                f"worker-{n + 1}": self._spawn(*self.setup.worker) for n in range(size)
+            }
+
+    def unfinished(self) -> int:
+        if self.setup.tables:
+            return database.count(self.setup.unfinished)
+        with kombu.Connection(os.environ["CELERY_BROKER_URL"]) as broker:
+            return broker.channel().queue_declare(self.name, passive=True).message_count
+
+    def pids(self) -> usage.Pids:
+        return {name: process.pid for name, process in self.running.items()}
+
+    def stop(self) -> None:
+        self._end(*self.running)
+
+    def _run(self, *arguments: str) -> None:
+        if self._spawn("benchmarks.peers", *arguments).wait():
+            raise Wrong(f"`{arguments[0]}` failed: see logs/{self.name}.log")
+
+    def _spawn(self, *arguments: str) -> subprocess.Popen[bytes]:
+        with self.stack.home.log(self.name).open("a") as log:
+            return subprocess.Popen(
+                [sys.executable, "-m", *arguments],
+                env=self.environment,
+                cwd=self.stack.home.path,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def _end(self, *names: str) -> None:
+        for process in map(self.running.pop, names):
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()

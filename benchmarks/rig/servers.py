@@ -1,0 +1,30 @@
+"""A local stack of the benchmark's own, in a folder that is deleted afterwards."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from config.stack import lifecycle
+from config.stack.ports import free_port
+from config.stack.stack import REMEMBERED, Stack
+
+
+@contextmanager
+def own_stack(logs: Path) -> Iterator[Stack]:
+    # Runs empty their tables, so no URL of the caller's may reach them.
+    for name in list(os.environ):
+        if REMEMBERED.fullmatch(name) and not name.startswith(("WORKERS_", "LEVELING_PORT")):
+            del os.environ[name]
+    os.environ.setdefault("LEVELING_PORT", str(free_port()))
+    os.environ |= {"LEVELING_SETTINGS": "benchmarks.settings", "MAIL_PER_SECOND": "0"}
+    with tempfile.TemporaryDirectory(prefix="leveling-bench-") as folder:
+        stack = Stack(Path(folder))
+        try:
+            lifecycle.start(stack)
+            yield stack
+        finally:
+            lifecycle.stop(stack)
+            shutil.copytree(stack.home.folder("logs"), logs, dirs_exist_ok=True)

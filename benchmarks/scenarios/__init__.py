@@ -1,0 +1,1 @@
+"""Each scenario is a function of the rig and a contender that yields checked figures."""

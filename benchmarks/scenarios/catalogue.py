@@ -1,0 +1,31 @@
+from typing import NamedTuple
+
+
+class Scenario(NamedTuple):
+    function: str
+    purpose: str
+    repeated: bool = True
+
+
+SCENARIOS = {
+    "accept": Scenario("comparison.accept", "quiz submissions accepted over HTTP"),
+    "orders": Scenario("comparison.orders", "orders accepted over HTTP"),
+    "drain": Scenario("comparison.drain", "a waiting backlog graded"),
+    "whole": Scenario("comparison.whole", "from the first request to the last mark"),
+    "mail": Scenario("comparison.mail", "confirmations mailed, with no rate limit"),
+    "idle": Scenario("latency.idle", "CPU with nothing to do"),
+    "wake": Scenario("latency.wake", "from a commit to its handler's start, on an idle system"),
+    "receipt": Scenario("latency.receipt", "time to a receipt at 500 a second, while grading"),
+    "snapshot": Scenario("scale.snapshot", "draining while a REPEATABLE READ snapshot is held"),
+    "backlog": Scenario("scale.backlog", "rates with 10 times --count waiting"),
+    "history": Scenario("scale.history", "rates with 100 times --count finished records"),
+    "memory": Scenario("memory.memory", "memory at 10 times the backlog", repeated=False),
+    "soak": Scenario("memory.soak", "memory over --minutes at 500 a second", repeated=False),
+    "breadth": Scenario("breadth.breadth", "everything else, small and large", repeated=False),
+}
+GROUPS = {
+    "comparison": ["accept", "orders", "drain", "whole", "mail"],
+    "limits": ["idle", "wake", "receipt", "snapshot", "backlog", "history", "memory"],
+}
+SCRIPTS = ("sitting", "console", "launch")
+"""Benchmarks with a stack and options of their own."""

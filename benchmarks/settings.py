@@ -1,0 +1,6 @@
+"""The site's own settings, plus the probe commands."""
+
+from config.settings import *  # noqa: F403
+from config.settings import INSTALLED_APPS
+
+INSTALLED_APPS = [*INSTALLED_APPS, "benchmarks.probes"]
