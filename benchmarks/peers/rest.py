@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import pydantic
 from django.conf import settings
-from django.urls import path
+from django.urls import include, path
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed, PermissionDenied, ValidationError
 from rest_framework.request import Request
@@ -71,4 +71,5 @@ class Orders(APIView):
 urlpatterns = [
     path("api/attempts/<int:attempt_id>/submission", Submission.as_view()),
     path("api/orders", Orders.as_view()),
+    path("", include("orders.urls")),  # the confirmation links to the order's page
 ]
