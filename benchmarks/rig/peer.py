@@ -112,9 +112,10 @@ class Peer(Contender):
                 [sys.executable, "-m", *arguments],
                 env=self.environment,
                 cwd=self.stack.home.path,
+                stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
+                process_group=0,
             )
 
     def _end(self, *names: str) -> None:

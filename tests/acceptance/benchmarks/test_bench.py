@@ -25,7 +25,9 @@ def test_the_benchmark_measures_the_product_and_draws_a_chart(tmp_path):
     assert (status, results["failures"]) == (0, [])
     assert results["summary"]["drain"]["leveling"]["count"] == 200
     assert {"mail", "receipt p99"} <= results["summary"].keys()
-    assert "Mails sent, per second" in ElementTree.parse(tmp_path / "results.svg").getroot().itertext()
+    assert (
+        "Mails sent, per second" in ElementTree.parse(tmp_path / "results.svg").getroot().itertext()
+    )
 
 
 def test_a_run_with_one_wrong_profile_fails_and_gives_no_figure(tmp_path):
