@@ -46,25 +46,22 @@ class Calls:
         complete(self.batch, [(j, from_json(r)) for j in jobs if (r := applied[j.id]) is not None])
         self.waiting.extend(job for job in jobs if applied[job.id] is None)
         renew_at = time.monotonic() + RENEW_SECONDS
-        while self.waiting or self.prepared or self.under_way:
-            pause = min(self._start_more(), RENEW_SECONDS)
-            self._settle_finished(pause)
+        self._prepare_next()
+        while self.prepared or self.under_way:
+            pause = self._start_permitted()
+            # While those calls are out. Quick ones are all back by then, and are stored together.
+            self._prepare_next()
+            if not self.batch.starting_time_left:
+                self._stop_starting()
+            self._settle_finished(min(pause, RENEW_SECONDS))
             if time.monotonic() >= renew_at:
                 self._keep_alive()
                 renew_at = time.monotonic() + RENEW_SECONDS
+        self._stop_starting()
 
-    def _start_more(self) -> float:
-        """Returns how long to wait before trying to start more."""
-        while (
-            self.waiting
-            and len(self.prepared) + len(self.under_way) < self.lanes
-            and self.batch.starting_time_left
-        ):
+    def _prepare_next(self) -> None:
+        while self.waiting and len(self.prepared) < self.lanes and self.batch.starting_time_left:
             self._prepare(self.waiting.popleft())
-        pause = self._start_permitted() if self.prepared else 0
-        if not self.batch.starting_time_left:
-            self._stop_starting()
-        return RENEW_SECONDS if self.under_way and not self.prepared else pause
 
     def _prepare(self, job: Job[Any]) -> None:
         entry = self.batch.entries[job.id]
@@ -82,8 +79,11 @@ class Calls:
         return self.prepared.append(Call(self.command, job, token, entry.in_doubt, prepared))
 
     def _start_permitted(self) -> float:
+        """Returns how long to wait for a call to end before trying to start more."""
+        if not (next_up := self.prepared[: self.lanes - len(self.under_way)]):
+            return RENEW_SECONDS
         start_by = time.monotonic() + STARTING_TIME.total_seconds()
-        granted, pause = self.permits.acquire([call.token for call in self.prepared])
+        granted, pause = self.permits.acquire([call.token for call in next_up])
         if not granted:
             return pause
         calls, self.prepared = self.prepared[:granted], self.prepared[granted:]
@@ -96,7 +96,7 @@ class Calls:
                 self.under_way[call.start(self.permits, start_by)] = call
             else:
                 self.permits.release(call.token, Signal.UNUSED)
-        return pause
+        return pause if granted < len(next_up) or len(marked) < granted else RENEW_SECONDS
 
     def _stop_starting(self) -> None:
         self.batch.hand_back([*self.waiting, *(call.job for call in self.prepared)])
@@ -105,7 +105,7 @@ class Calls:
 
     def _settle_finished(self, pause: float) -> None:
         if not self.under_way:
-            time.sleep(pause)
+            time.sleep(pause if self.prepared else 0)
             return
         wait(self.under_way, pause, FIRST_COMPLETED)
         finished = [future for future in self.under_way if future.done()]

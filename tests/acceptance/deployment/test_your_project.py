@@ -31,7 +31,7 @@ app = Celery("own")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
 """,
-    "loyalty/models.py": "class Account(models.Model):\n    points = models.IntegerField(default=0)",
+    "loyalty/models.py": "class Account(models.Model):\n    points = models.IntegerField()",
     "loyalty/tasks.py": "from celery import shared_task\n@shared_task\ndef own_task(): ...",
     "loyalty/crm.py": "def post_event(account):\n    open('events', 'a').write(f'{account};')",
 }
@@ -93,7 +93,7 @@ def test_the_guide_works(install, servers, tmp_path, django):
     )
     try:
         wait_until((tmp_path / "started").exists, "the migration")
-        shell("Account.objects.create()")
+        shell("Account.objects.create(points=0)")
         submissions = [text for text in code if text.startswith("from loyalty.commands")]
         shell("\n".join(submissions * 2))
         wait_until(lambda: shell("print(OutboxEntry.objects.count())") == "0", "the work")
