@@ -32,7 +32,7 @@ class Command(Declaration[P]):
 
     def submit_many(self, submissions: Iterable[Submission[P]]) -> list[Receipt]:
         """Record all of the commands, or raise Refused and record none."""
-        return accept.accept_all(self, submissions)
+        return accept.accept_all(self, list(submissions))
 
     def submit_each(self, submissions: Iterable[Submission[P]]) -> list[Receipt | Refused]:
         """Record the commands that may come in, and return a receipt or a refusal for each."""

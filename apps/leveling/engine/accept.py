@@ -1,10 +1,9 @@
 """Record commands in the caller's transaction."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
-from itertools import islice
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote
 from uuid import UUID
 
@@ -23,66 +22,51 @@ from leveling.store import intake, turns
 from leveling.store.intake import Existing, Row
 from leveling.telemetry import counters, tracing
 
-ROWS_PER_STATEMENT = 2000
 
-
-def accept_all(command: Declaration[P], submissions: Iterable[Submission[P]]) -> list[Receipt]:
-    receipts: list[Receipt] = []
-    rest = iter(submissions)
-    with transaction.atomic(), gate.undone_on_error(command) as let_in:
-        while chunk := list(islice(rest, ROWS_PER_STATEMENT)):
-            results = accept_each(command, chunk)
-            for submission, result in zip(chunk, results, strict=True):
-                if isinstance(result, Receipt):
-                    receipts.append(result)
-                    let_in[submission.tenant] += not result.repeated
-            for result in results:
-                if isinstance(result, Refused):
-                    raise result
-    return receipts
+def accept_all(command: Declaration[P], submissions: Sequence[Submission[P]]) -> list[Receipt]:
+    with transaction.atomic():
+        results = accept_each(command, submissions, or_none=True)
+    return cast(list[Receipt], results)
 
 
 def accept_each(
-    command: Declaration[P], submissions: Sequence[Submission[P]]
+    command: Declaration[P], submissions: Sequence[Submission[P]], *, or_none: bool = False
 ) -> list[Receipt | Refused]:
-    drafts = [_draft(command, each, place) for place, each in enumerate(submissions)]
-    rows = [draft for draft in drafts if not isinstance(draft, Refused)]
-    decisions = gate.admit(command, [row["tenant"] for row in rows])
-    refusals: dict[UUID, Refused] = {}
-    for row, decision in zip(rows, decisions, strict=True):
-        if isinstance(decision, Refused):
-            refusals[row["id"]] = decision
-        else:
-            row["stage"] = decision
+    """With `or_none`, the first refusal is raised, and the caller must roll back."""
+    answers: dict[int, Receipt | Refused] = {}
+    rows: list[Row] = []
+    for place, submission in enumerate(submissions):
+        try:
+            rows.append(_row(command, submission, place))
+        except Refused as refusal:
+            answers[place] = refusal
 
-    admitted = [row for row in rows if row["id"] not in refusals]
-    new = _write(command, admitted)
-    gate.take_back(command, Counter(row["tenant"] for row in admitted if row["id"] not in new))
-    # Also of the refused: a key that was accepted before gets its first receipt, even now.
-    others = [row for row in rows if row["id"] not in new]
-    existing = intake.find(command.name, others) if others else {}
+    with gate.admitting(command, [row["tenant"] for row in rows]) as (decisions, stored):
+        admitted, turned_away = [], []
+        for row, decision in zip(rows, decisions, strict=True):
+            if isinstance(decision, Refused):
+                answers[row["place"]] = decision
+                turned_away.append(row)
+            else:
+                row["stage"] = decision
+                admitted.append(row)
+        # A key that was accepted before gets its first receipt, even now.
+        answers |= _repeats(command, submissions, turned_away)
+        _raise_any(command, answers, or_none)
 
-    def answer(submission: Submission[P], draft: Row | Refused) -> Receipt | Refused:
-        if isinstance(draft, Refused):
-            return draft
-        if draft["id"] in new:
-            return Receipt(draft["id"], _first_status(draft["stage"] == Stage.DEFERRED))
-        if first := existing.get(draft["id"]):
-            return _repeat(command, submission.payload, draft, first)
-        return refusals.get(draft["id"]) or Refused(
-            409, "Key in use", "The key's old record was being removed. Try again.", 1
-        )
+        new = _write(command, admitted)
+        taken = [row for row in admitted if row["id"] not in new]
+        answers |= {row["place"]: _key_in_use() for row in taken}
+        answers |= _repeats(command, submissions, taken)
+        _raise_any(command, answers, or_none)
+        for row in admitted:
+            if row["id"] in new:
+                stored[row["tenant"]] += 1
+                answers[row["place"]] = Receipt(row["id"], _status(row["stage"] == Stage.DEFERRED))
 
-    results = list(map(answer, submissions, drafts))
+    results = [answers[place] for place in range(len(submissions))]
     _announce(command, results)
     return results
-
-
-def _draft(command: Declaration[P], submission: Submission[P], place: int) -> Row | Refused:
-    try:
-        return _row(command, submission, place)
-    except Refused as refusal:
-        return refusal
 
 
 def _row(command: Declaration[P], submission: Submission[P], place: int) -> Row:
@@ -114,30 +98,45 @@ def _row(command: Declaration[P], submission: Submission[P], place: int) -> Row:
 
 
 def _write(command: Declaration[Any], rows: list[Row]) -> set[UUID]:
-    if not rows:
-        return set()
     ordered = [row for row in rows if row["ordering_key"]]
-    with transaction.atomic(savepoint=False) if ordered else nullcontext():
+    one_statement = not ordered and len(rows) <= intake.ROWS_PER_STATEMENT
+    with nullcontext() if one_statement else transaction.atomic(savepoint=False):
         positions = turns.hold(Counter(row["ordering_key"] for row in ordered))
         for row in ordered:
             row["stage"] = Stage.BLOCKED
             row["position"] = positions[row["ordering_key"]]
             positions[row["ordering_key"]] += 1
-        new = intake.insert(
-            rows,
-            command=command.name,
-            version=command.version,
-            secret=command.secret,
-            max_age=command.max_age,
-        )
+        new = intake.insert(command, rows)
         turns.advance(positions)
     return new
 
 
-def _repeat(command: Declaration[P], payload: P, row: Row, first: Existing) -> Receipt | Refused:
-    if first.fingerprint == row["fingerprint"] or _means_the_same(command, payload, first):
-        return Receipt(first.id, _first_status(first.was_deferred), repeated=True)
-    return Refused(422, "Key already used", "This key was already used with other contents.")
+def _repeats(
+    command: Declaration[P], submissions: Sequence[Submission[P]], rows: list[Row]
+) -> dict[int, Receipt | Refused]:
+    """The answers for those rows whose keys already have an operation."""
+    answers: dict[int, Receipt | Refused] = {}
+    for row, first in intake.find(command.name, rows):
+        payload = submissions[row["place"]].payload
+        if first.fingerprint == row["fingerprint"] or _means_the_same(command, payload, first):
+            answers[row["place"]] = Receipt(first.id, _status(first.was_deferred), repeated=True)
+        else:
+            detail = "This key was already used with other contents."
+            answers[row["place"]] = Refused(422, "Key already used", detail)
+    return answers
+
+
+def _key_in_use() -> Refused:
+    return Refused(409, "Key in use", "The key's old record was being removed. Try again.", 1)
+
+
+def _raise_any(
+    command: Declaration[Any], answers: dict[int, Receipt | Refused], or_none: bool
+) -> None:
+    for answer in answers.values() if or_none else ():
+        if isinstance(answer, Refused):
+            _announce(command, [answer])
+            raise answer
 
 
 def _means_the_same(command: Declaration[P], payload: P, first: Existing) -> bool:
@@ -148,7 +147,7 @@ def _means_the_same(command: Declaration[P], payload: P, first: Existing) -> boo
         return False
 
 
-def _first_status(deferred: bool) -> Status:
+def _status(deferred: bool) -> Status:
     return Status.DEFERRED if deferred else Status.QUEUED
 
 

@@ -53,20 +53,21 @@ class Gate:
                     self._load.add(command.name, tenant, 1)
         return decisions
 
-    def take_back(self, command: Declaration[Any], tenants: Counter[str]) -> None:
-        """Stop counting commands that were let in and then not stored."""
-        with self._counting:
-            for tenant, count in tenants.items():
-                self._load.add(command.name, tenant, -count)
-
     @contextmanager
-    def undone_on_error(self, command: Declaration[Any]) -> Iterator[Counter[str]]:
-        let_in: Counter[str] = Counter()
+    def admitting(
+        self, command: Declaration[Any], tenants: list[str]
+    ) -> Iterator[tuple[list[Stage | Refused], Counter[str]]]:
+        """The decisions, and a tally for what is then stored. The rest stops being counted."""
+        decisions = self.admit(command, tenants)
+        stored: Counter[str] = Counter()
         try:
-            yield let_in
-        except BaseException:
-            self.take_back(command, let_in)
-            raise
+            yield decisions, stored
+        finally:
+            pairs = zip(tenants, decisions, strict=True)
+            unused = Counter(tenant for tenant, said in pairs if isinstance(said, Stage)) - stored
+            with self._counting:
+                for tenant, count in unused.items():
+                    self._load.add(command.name, tenant, -count)
 
     def _refresh(self) -> None:
         if time.monotonic() < self._refresh_at or not self._refreshing.acquire(blocking=False):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
+from pydantic import ValidationError
 from redis import RedisError
 
 from leveling.domain.snapshot import Snapshot
@@ -19,7 +20,10 @@ def post(snapshot: Snapshot, valid_seconds: int) -> None:
 
 def read() -> Snapshot | None:
     posted = redis(TIMEOUT_SECONDS).get(key("snapshot"))
-    return Snapshot.model_validate_json(posted) if posted else None
+    # During a deploy, the monitor may write a shape that this process cannot read.
+    with suppress(ValidationError):
+        return Snapshot.model_validate_json(posted) if posted else None
+    return None
 
 
 def pool_arrivals(minute: int, arrivals: Mapping[str, int]) -> dict[str, int]:

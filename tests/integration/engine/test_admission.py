@@ -68,7 +68,9 @@ def test_a_command_and_a_tenant_each_have_a_bound_that_spares_the_others(survey)
     submit(declared, "c", tenant="large")
 
 
-def test_a_refused_bulk_submission_uses_up_nothing():
+def test_a_refused_bulk_submission_uses_up_nothing(survey, monkeypatch):
+    monkeypatch.setattr("leveling.engine.gate.REFRESH_SECONDS", 0)
+    survey()
     declared = declare(max_backlog=2100)
     with pytest.raises(Refused):
         declared.submit_many(Submission(Note(), str(n)) for n in range(2101))
@@ -96,6 +98,11 @@ def test_admission_costs_no_query_while_the_monitor_runs(survey, django_assert_n
     survey()
     with django_assert_num_queries(1):
         declared.submit(Note(), key="a")
+
+
+def test_a_snapshot_that_cannot_be_read_refuses_nobody(redis_client):
+    redis_client.set("leveling:snapshot", '{"commands": 7}')
+    assert status(submit(declare(), "a")) == Status.QUEUED
 
 
 def test_without_redis_the_site_accepts_within_the_hard_bounds(configure, unused_port):

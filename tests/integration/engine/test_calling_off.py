@@ -8,6 +8,7 @@ from leveling import Reject, Status
 from leveling.engine import prune
 from leveling.engine.work import work
 from leveling.models import DeadLetter, Failure, Operation, OutboxEntry
+from leveling.store.sql import run
 from leveling.testing import Unlimited, drain
 from tests.support.commands import (
     declare,
@@ -127,6 +128,28 @@ def test_pruning_goes_in_bounded_batches_and_spares_all_unfinished_work(clock, m
     assert (sum(deleted), max(deleted)) == (450, 100)
     assert set(Operation.objects.values_list("pk", flat=True)) == set(kept)
     assert (DeadLetter.objects.count(), Failure.objects.count()) == (1, 2)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_work_goes_on_while_a_hundred_thousand_old_records_are_pruned():
+    run(
+        """
+        INSERT INTO leveling_operation
+            (id, command, tenant, key, reference, fingerprint, payload, version, ending,
+             received_at, finished_at)
+        SELECT lpad(to_hex(n), 32, '0')::uuid, 'test.batch', '', n, '', '', '{}', 1, 'succeeded',
+            '2001-01-01', '2001-01-01'
+        FROM generate_series(1, 100000) AS n
+        """
+    )
+    declared, live = declare_batch(), []
+    pruning = in_thread(lambda: list(prune.prune()))
+    while not (live and pruning.done()):
+        live.append(submit(declared, f"live{len(live)}"))
+        drain()
+
+    assert (sum(pruning.result()), max(pruning.result())) == (100_000, prune.BATCH)
+    assert Operation.objects.count() == len(written()) == len(live)
 
 
 def test_pruning_takes_an_operation_with_its_history(clock, capsys):
