@@ -3,13 +3,13 @@
 import asyncio
 import os
 import re
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import Iterable
 from functools import cache
 from itertools import count
 
 import asyncpg
 import django
+import uvloop
 from django.db import connection, transaction
 from pgqueuer import PgQueuer
 from pgqueuer.db import AsyncpgDriver, SyncPsycopgDriver
@@ -37,8 +37,7 @@ async def open_pool() -> asyncpg.Pool:
     return await asyncpg.create_pool(URL, min_size=8, max_size=8, reset=keep_session)
 
 
-@asynccontextmanager
-async def worker() -> AsyncIterator[PgQueuer]:
+async def work_for_ever() -> None:
     queuer = PgQueuer(AsyncpgDriver(await asyncpg.connect(URL)))
     pool = await open_pool()
     keys = {}
@@ -53,7 +52,7 @@ async def worker() -> AsyncIterator[PgQueuer]:
             mark = work.mark(attempt_id, keys[revision], revision, answers)
             await database.execute(numbered(work.MARK), *mark)
 
-    yield queuer
+    await queuer.run(batch_size=100, max_concurrent_tasks=400)
 
 
 def accept(intake: work.Intake) -> work.Row | None:
@@ -82,3 +81,7 @@ def enqueue(task: str, ids: Iterable[int]) -> None:
     payloads = [b"%d" % each for each in ids]
     queries = queries_on(connection.cursor().connection)
     queries.enqueue([task] * len(payloads), payloads, [0] * len(payloads))
+
+
+if __name__ == "__main__":
+    uvloop.run(work_for_ever())

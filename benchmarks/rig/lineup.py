@@ -28,13 +28,7 @@ _TUNED = replace(_CELERY, worker=(*_CELERY.worker, "--without-gossip", "--withou
 _PGQUEUER = Setup(
     scenarios=("accept", "orders", "drain"),
     pace=2500,
-    worker=(
-        "pgqueuer",
-        "run",
-        "benchmarks.peers.with_pgqueuer:worker",
-        "--batch-size=100",
-        "--max-concurrent-tasks=400",
-    ),
+    worker=("benchmarks.peers.with_pgqueuer",),
     tables=("pgqueuer", "pgqueuer_log", "pgqueuer_statistics"),
     unfinished="pgqueuer",
 )
