@@ -17,6 +17,8 @@ from drills.drill import drill
 from drills.faults import FAULTS
 from drills.plans import PLANS, Plan
 
+SIZES = ("commands", "faults", "gap", "minutes")
+
 
 def parse() -> Namespace:
     parser = ArgumentParser(prog="./dev drill", description="Inject faults under load, and check.")
@@ -25,15 +27,14 @@ def parse() -> Namespace:
     parser.add_argument("--commands", type=int, metavar="N")
     parser.add_argument("--faults", type=int, metavar="N")
     parser.add_argument("--gap", type=float, metavar="SECONDS", help="between two faults' starts")
+    parser.add_argument("--minutes", type=float, help="start no fault after this long")
     parser.add_argument("--only", nargs="+", choices=sorted(FAULTS), metavar="FAULT")
     parser.add_argument("--without", choices=GUARDS, help="run a build with this guard removed")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="a new folder for the stack")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
-    if any(
-        size is not None and size <= 0 for size in (options.commands, options.faults, options.gap)
-    ):
-        parser.error("--commands, --faults and --gap must be above zero")
+    if any(size is not None and size <= 0 for size in map(vars(options).get, SIZES)):
+        parser.error("--commands, --faults, --gap and --minutes must be above zero")
     if options.keep and options.keep.exists():
         parser.error(f"{options.keep} exists already")
     return options
@@ -43,7 +44,7 @@ def plan_of(options: Namespace) -> Plan:
     plan = PLANS[options.plan]
     if options.only:
         plan = replace(plan, kinds=tuple(options.only), faults=len(options.only))
-    given = {name: getattr(options, name) for name in ("commands", "faults", "gap")}
+    given = {name: getattr(options, name) for name in SIZES}
     return replace(plan, **{name: value for name, value in given.items() if value})
 
 

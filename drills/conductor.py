@@ -26,7 +26,10 @@ class Conductor:
         plan, waiting = self.plan, self.plan.schedule(seed)
         self.traffic.allowed = self._allowed
         self.traffic.start(plan.faults * plan.gap)
+        stop_at = time.monotonic() + plan.minutes * 60
         while waiting and not (self.troubles or self.traffic.complaints):
+            if time.monotonic() > stop_at:
+                break
             time.sleep(0.05)
             if self._may_start() and (free := [f for f in waiting if self._is_free(f)]):
                 waiting.remove(free[0])

@@ -1,3 +1,4 @@
+import math
 from dataclasses import dataclass
 from random import Random
 
@@ -16,6 +17,8 @@ class Plan:
     """The seconds from the start of one fault to the start of the next."""
     at_once: int = 5
     rig: type[Rig] = Rig
+    minutes: float = math.inf
+    """No fault starts later than this, and the drill checks as far as it got."""
 
     def schedule(self, seed: int) -> list[Fault]:
         """Every kind once, shuffled, and then again."""
