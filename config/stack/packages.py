@@ -11,6 +11,8 @@ from pathlib import Path
 
 from config.stack.errors import StackError
 
+SPARE = Path("/var/tmp")
+
 
 @dataclass(frozen=True)
 class Package:
@@ -33,12 +35,22 @@ class Package:
 
 
 def cache_folder() -> Path:
+    """Never a path with a space in it, from which RabbitMQ's scripts cannot start."""
     if chosen := os.environ.get("LEVELING_PROGRAMS"):
+        if " " in str(Path(chosen).resolve()):
+            raise StackError("LEVELING_PROGRAMS must be a path without spaces.")
         return Path(chosen).resolve()
     if os.geteuid() == 0:
         # PostgreSQL runs as nobody, who cannot reach into root's home.
         return Path("/var/cache/leveling")
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "leveling"
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "leveling"
+    if " " not in str(usual.resolve()) and os.access(Path.home(), os.W_OK):
+        return usual
+    spare = SPARE / f"leveling-{os.geteuid()}"
+    spare.mkdir(mode=0o700, exist_ok=True)
+    if spare.lstat().st_uid != os.geteuid():
+        raise StackError(f"{spare} belongs to another user. Set LEVELING_PROGRAMS to a folder.")
+    return spare
 
 
 def install_once(spec: str, prefix: Path) -> None:
@@ -65,5 +77,9 @@ async def install(spec: str, prefix: Path) -> None:
     import rattler  # slow to load, and needed once
 
     machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], [spec], virtual_packages=machine)
-    await rattler.install(records, prefix, show_progress=False)
+    downloads = prefix.parent / "downloads"
+    gateway = rattler.Gateway(cache_dir=downloads / "index")
+    records = await rattler.solve(
+        ["conda-forge"], [spec], gateway=gateway, virtual_packages=machine
+    )
+    await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
