@@ -42,9 +42,10 @@ def start(stack: Stack) -> None:
 
 def stop(stack: Stack) -> None:
     """The site stops first, so that work in hand finishes while its servers still answer."""
-    stack.supervisor.stop(*stack.supervisor.pids().keys() & {"scaler"})
-    stack.supervisor.stop(*stack.supervisor.pids().keys() - set(stack.server_names))
-    stack.supervisor.stop(*stack.supervisor.pids())
+    if stack.supervisor.daemon():
+        stack.supervisor.stop("scaler")
+        stack.supervisor.stop(*stack.supervisor.names() - set(stack.server_names))
+        stack.supervisor.stop(*stack.server_names)
     stack.supervisor.shut_down()
 
 

@@ -22,7 +22,7 @@ def resize(supervisor: Supervisor, pool: Pool, extras: int) -> None:
     """Stopping sends SIGTERM, on which a pool finishes the work in hand."""
     for name in pool.extra_names[:extras]:
         supervisor.start(name)
-    supervisor.stop(*running_extras(supervisor, pool)[extras:], wait=False)
+    supervisor.ask_to_stop(*pool.extra_names[extras:])
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shlex
+import signal
 import subprocess
 import time
 import xmlrpc.client
@@ -47,7 +48,7 @@ autostart = false
 autorestart = true
 startsecs = 0
 stopsignal = {signal}
-stopwaitsecs = {patience}
+stopwaitsecs = 86400
 killasgroup = true
 redirect_stderr = true
 stdout_logfile = logs/{name}.log
@@ -92,12 +93,24 @@ class Supervisor:
                 self._api().startProcess(f"stack:{name}", False)
         self._first_pids[name] = self.pids().get(name)
 
-    def stop(self, *names: str, wait: bool = True) -> None:
+    def ask_to_stop(self, *names: str) -> None:
+        """Begin a graceful stop, which may take as long as the work in hand."""
         for name in names:
-            with contextlib.suppress(xmlrpc.client.Fault):  # it was not running
+            with contextlib.suppress(xmlrpc.client.Fault):  # it is stopping, or has stopped
                 self._api().stopProcess(f"stack:{name}", False)
-        while wait and self.pids().keys() & names:
-            time.sleep(0.05)
+
+    def stop(self, *names: str) -> None:
+        deadline = time.monotonic() + STOP_SECONDS
+        self.ask_to_stop(*names)
+        while running := {name: pid for name, pid in self.pids().items() if name in names}:
+            if time.monotonic() > deadline:
+                for pid in running.values():
+                    with contextlib.suppress(ProcessLookupError):
+                        os.killpg(pid, signal.SIGKILL)
+            time.sleep(0.1)
+
+    def names(self) -> set[str]:
+        return {row["name"] for row in self._api().getAllProcessInfo()}
 
     def pids(self) -> dict[str, int]:
         if not self.daemon():
@@ -140,7 +153,6 @@ def section(name: str) -> str:
         command=shlex.join([*PYTHON, program.__name__, f"run/{name}.json"]).replace("%", "%%"),
         # On SIGTERM, PostgreSQL would wait for every client to leave.
         signal="INT" if name == "postgres" else "TERM",
-        patience=STOP_SECONDS,
     )
 
 

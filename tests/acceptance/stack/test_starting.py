@@ -41,13 +41,13 @@ def test_ctrl_c_while_starting_leaves_no_process(new_stack):
     assert (up.returncode, processes_of(new_stack)) == (130, [])
 
 
-def test_down_ends_what_a_killed_supervisor_left(start_site):
-    site = start_site()
+def test_down_ends_what_a_killed_supervisor_left(new_stack):
+    site = new_stack.up()
     supervisor, *processes = family(site)
     supervisor.kill()
     wait_until(lambda: not alive([supervisor]))
     site.down()
-    assert alive(processes) == []
+    wait_until(lambda: not alive(processes), "PostgreSQL's helpers to notice")
 
 
 def test_a_taken_port_gives_one_line(new_stack):
