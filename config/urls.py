@@ -12,3 +12,4 @@ urlpatterns = [
     path("", include("leveling.urls")),
     path("", include("orders.urls")),
 ]
+handler404 = "config.api.not_found"

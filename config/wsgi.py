@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
 
+from config.chunked import measure_body
 from config.origin import PROBES, behind_edge
 from config.pool import sweep_in_background
 
@@ -30,6 +31,8 @@ sweep_in_background()
 
 
 def route(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    if "HTTP_TRANSFER_ENCODING" in environ:
+        measure_body(environ)
     path = environ["PATH_INFO"]
     lean = path in PROBES or (path.startswith("/api/") and path != "/api/docs")
     return (api if lean else pages)(environ, start_response)

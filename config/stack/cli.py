@@ -40,7 +40,8 @@ def main() -> None:
 def usage() -> str:
     verbs = {**VERBS, "help": "list the management commands: each is a verb too, such as backlog"}
     lines = [f"  {verb:<6}{purpose}" for verb, purpose in verbs.items()]
-    return "\n".join(["usage: leveling VERB [--help], or ./dev VERB in a checkout", "", *lines])
+    checkout = "In a checkout, write ./dev VERB. It also has test [pytest arguments]."
+    return "\n".join(["usage: leveling VERB [--help]", "", *lines, "", checkout])
 
 
 def run_verb(verb: str, arguments: list[str]) -> None:

@@ -12,6 +12,7 @@ import pytest
 from config.stack.packages import Package
 from config.stack.ports import answers, free_port
 from tests.acceptance.deployment.edge import run_edge
+from tests.acceptance.stack.helpers import new_order
 from tests.support import wait_until
 from tests.support.providers import SmtpServer
 from tests.support.site import ROOT
@@ -90,13 +91,7 @@ def test_the_composed_commands_take_an_order_through_the_edge(image, servers, tm
         settings = composed["edge"]["environment"] | {"EDGE_ORIGIN": f"127.0.0.1:{port}"}
         edge = running.enter_context(run_edge(tmp_path, **settings))
 
-        order = {
-            "reference": "A-1",
-            "email": "customer@example.com",
-            "currency": "EUR",
-            "lines": [{"name": "Teapot", "quantity": 1, "unit_price": "19.90"}],
-        }
-        headers = {"Authorization": f"Bearer {key}", "Idempotency-Key": "A-1"}
+        order, headers = new_order(key)
         for shown in ({}, {"X-Origin-Secret": ""}, {"X-Origin-Secret": "wrong"}):
             direct = httpx.post(
                 f"{origin}/api/orders", json=order, headers=headers | shown, trust_env=False

@@ -22,16 +22,22 @@ def alive(processes):
     return list(filter(runs, processes))
 
 
-def order_is_confirmed(site):
-    """Place an order as a careful client does, trying again under one key, and await its mail."""
+def new_order(key):
+    """The body and the headers of an order."""
     reference = secrets.token_hex(6)
-    headers = {"Authorization": f"Bearer {site.env['SHOP_KEY']}", "Idempotency-Key": reference}
+    headers = {"Authorization": f"Bearer {key}", "Idempotency-Key": reference}
     order = {
         "reference": reference,
         "email": f"{reference}@example.com",
         "currency": "EUR",
         "lines": [{"name": "Teapot", "quantity": 1, "unit_price": "19.90"}],
     }
+    return order, headers
+
+
+def order_is_confirmed(site):
+    """Place an order as a careful client does, trying again under one key, and await its mail."""
+    order, headers = new_order(site.env["SHOP_KEY"])
 
     def accepted():
         try:
@@ -40,7 +46,7 @@ def order_is_confirmed(site):
             return False
 
     def confirmed():
-        answer = site.http.get(f"/api/orders/{reference}", headers=headers)
+        answer = site.http.get(f"/api/orders/{order['reference']}", headers=headers)
         return answer.is_success and "confirmation_sent" in answer.text
 
     wait_until(accepted, "the order to be accepted")

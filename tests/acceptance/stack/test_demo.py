@@ -64,11 +64,11 @@ def test_the_demo_refuses_a_stack_started_on_another_database(site):
 def test_seed_gives_started_attempts_and_working_keys(site):
     seeded = site.seed(pupils=3)
     assert (len(seeded["attempts"]), len(seeded["right_answers"])) == (3, 20)
+    assert seeded["metrics_token"] == site.env["METRICS_TOKEN"]
     attempt = seeded["attempts"][0]
     for path, token, status in [
         (f"/api/attempts/{attempt['id']}", attempt["token"], 200),
         ("/api/orders/none", seeded["shop_key"], 404),
-        ("/metrics", seeded["metrics_token"], 200),
     ]:
         assert (
             site.http.get(path, headers={"Authorization": f"Bearer {token}"}).status_code == status

@@ -1,4 +1,7 @@
+import json
 import secrets
+
+from tests.acceptance.stack.helpers import new_order
 
 
 def test_pages_carry_a_strict_policy(site):
@@ -53,3 +56,22 @@ def test_the_sites_own_address_leads_to_the_quiz(site, page):
     page.goto(site.url)
     page.get_by_role("link", name="Take a quiz").click()
     page.wait_for_url(f"{site.url}/quiz/")
+
+
+def test_a_body_sent_in_chunks_is_read_whole(site):
+    order, headers = new_order(site.env["SHOP_KEY"])
+    text = json.dumps(order).encode()
+    chunks = iter([text[:20], text[20:], b" " * 200_000])
+    assert site.http.post("/api/orders", content=chunks, headers=headers).status_code == 202
+
+
+def test_a_body_sent_in_chunks_has_the_same_limit(site):
+    _, headers = new_order(site.env["SHOP_KEY"])
+    chunks = (b" " * 2**20 for _ in range(4))
+    assert site.http.post("/api/orders", content=chunks, headers=headers).status_code == 413
+
+
+def test_an_unknown_call_gets_a_problem_document(site):
+    answer = site.http.post("/api/nothing")
+    assert answer.headers["Content-Type"].startswith("application/problem+json")
+    assert answer.status_code == answer.json()["status"] == 404
