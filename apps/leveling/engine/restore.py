@@ -8,7 +8,6 @@ from collections.abc import Mapping, Set
 from datetime import datetime
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import Min, QuerySet
 
 from leveling import clock
@@ -17,13 +16,16 @@ from leveling.domain.states import Stage, Status
 from leveling.engine import audit, controls, ending, resolve
 from leveling.engine.audit import NotDone
 from leveling.models import Action, DeadLetter, Operation, OutboxEntry
-from leveling.store import amnesia, dispatch
+from leveling.store import amnesia
+from leveling.store.sql import atomic
 
 REASON = "the database was restored"
 HOLD, SETTLE = "hold restored", "settle restored"
+# One statement may touch the whole backlog.
+STALL_SECONDS = 1800
 
 
-@transaction.atomic
+@atomic(STALL_SECONDS)
 def hold(*, by: str, reason: str = "") -> int:
     """Pause every dependency, and put all its unfinished work in doubt. Returns how much."""
     audit.record(HOLD, "all dependencies", by=by, reason=reason)
@@ -44,7 +46,7 @@ def settle(logs: Mapping[str, Set[UUID]], *, by: str, reason: str = "") -> Count
         _check_log(name, taken)
     for name, taken in logs.items():
         tally["done"] += _complete(_entries(name).filter(pk__in=taken), by)
-    with transaction.atomic():
+    with atomic(STALL_SECONDS):
         for name in registry.dependencies():
             forgotten = None
             if name in logs:
@@ -56,7 +58,6 @@ def settle(logs: Mapping[str, Set[UUID]], *, by: str, reason: str = "") -> Count
             if forgotten != 0:
                 amnesia.doubt(_commands(name), REASON, received_after=since)
             tally["in doubt"] += _entries(name).filter(in_doubt=True).count()
-        dispatch.lock()
         for name, control in controls.load().by_name.items():
             if control.reason == REASON:
                 controls.resume(name, by=by, reason=reason)
@@ -93,9 +94,9 @@ def _check_log(name: str, taken: Set[UUID]) -> None:
 
 def _complete(entries: QuerySet[OutboxEntry], by: str) -> int:
     completed = 0
-    for id, ordering_key in entries.order_by("position", "pk").values_list("pk", "ordering_key"):
-        with transaction.atomic():
-            if ending.lock(OutboxEntry.objects.filter(epoch=None), {id: ordering_key}):
+    for id in entries.order_by("position", "pk").values_list("pk", flat=True):
+        with atomic():
+            if ending.lock(OutboxEntry.objects.filter(pk=id, epoch=None)):
                 OutboxEntry.objects.filter(pk=id).update(stage=Stage.UNKNOWN)
                 resolve.mark_done(id, by=by, reason="in the provider's log after a restore")
                 DeadLetter.objects.filter(operation=id, state=DeadLetter.State.WAITING).update(
