@@ -9,7 +9,7 @@ from quizzes import sql
 from quizzes.models.attempt import GRACE
 
 _LOCK = """
-    SELECT id, quiz_id, round, deadline, draft_revision, handed_in_at, automatic,
+    SELECT id, issue, quiz_id, round, deadline, draft_revision, handed_in_at, automatic,
            answers::text, late_at, late_answers::text
     FROM quizzes_attempt WHERE id = ANY(%(ids)s::bigint[])
     ORDER BY id FOR NO KEY UPDATE
@@ -19,6 +19,7 @@ _LOCK = """
 @dataclass(slots=True)
 class Copy:
     id: int
+    issue: int
     quiz_id: int
     round: int
     deadline: datetime | None

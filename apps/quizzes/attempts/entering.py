@@ -1,20 +1,26 @@
-"""Let a pupil in by code, and limit guessing without ever looking at the address.
+"""Let a pupil in by code, and limit guessing without shutting a school out.
 
-A whole school shares one address, so a limit on it would let one joker shut everybody out.
-Wrong codes count against the browser, which stops guessing by hand, and against the code's
-first half, which caps the tries at any one code however many browsers a script pretends to be.
+Wrong codes count against the browser, which stops guessing by hand, and against the code's first
+half, which caps the tries at any one code. They also count against the address, which is all that
+a script's unrelated guesses have in common. A whole school shares one, so it is never barred: past
+its allowance, a code opens nothing without its pupil's last name.
 """
 
 from datetime import datetime, timedelta
+from ipaddress import IPv6Network
 
 from leveling import Refused
 from quizzes import codes, sql
+from quizzes.grading.text import fold
 from quizzes.models import Attempt, GuessCount
+from quizzes.tokens import Claim
 
 from .timing import seconds_until
 
 ALLOWED_GUESSES = 10
+ALLOWED_PER_ADDRESS = 1000
 WINDOW = timedelta(minutes=2)
+LONGEST_NAME = 150
 
 _COUNT = """
     INSERT INTO quizzes_guesscount AS old (subject, wrong, until)
@@ -25,31 +31,62 @@ _COUNT = """
 """
 
 _LOOK_UP = """
-    SELECT (SELECT id FROM quizzes_attempt WHERE code = %(code)s),
+    SELECT attempt.id, attempt.issue,
+           (SELECT coalesce(nullif(last_name, ''), first_name) FROM quizzes_pupil
+            WHERE id = attempt.pupil_id),
            (SELECT max(until) FROM quizzes_guesscount
-            WHERE subject = ANY(%(subjects)s::text[]) AND wrong >= %(allowed)s AND until > %(now)s)
+            WHERE subject = ANY(%(subjects)s::text[]) AND wrong >= %(allowed)s AND until > %(now)s),
+           EXISTS (SELECT FROM quizzes_guesscount
+                   WHERE subject = %(address)s AND wrong >= %(per_address)s AND until > %(now)s)
+    FROM (SELECT) AS once LEFT JOIN quizzes_attempt attempt ON attempt.code = %(code)s
 """
 
 
-def attempt_for_code(typed: str, *, browser: str, now: datetime) -> int | None:
-    """Raises Refused (429) past the limit, for a right code too, or guessing would still pay."""
-    code = codes.as_stored(typed)
+class NameNeeded(Exception):
+    """Raised for right and wrong codes alike, or guessing would still pay."""
+
+
+def attempt_for_code(
+    typed: str, *, browser: str, address: str, now: datetime, last_name: str = ""
+) -> Claim | None:
+    """Raises NameNeeded, or Refused (429) for a browser or a code that is past its limit."""
+    code, address = codes.as_stored(typed), f"address:{_network(address)}"
     subjects = [f"browser:{browser}", f"code:{code[: codes.HALF]}"]
-    [(attempt_id, barred_until)] = sql.run(
-        _LOOK_UP, code=code, subjects=subjects, allowed=ALLOWED_GUESSES, now=now
+    [(attempt_id, issue, known_name, barred_until, suspect)] = sql.run(
+        _LOOK_UP,
+        code=code,
+        subjects=subjects,
+        allowed=ALLOWED_GUESSES,
+        address=address,
+        per_address=ALLOWED_PER_ADDRESS,
+        now=now,
     )
     if barred_until:
         wait = seconds_until(barred_until, now) + 1
         raise Refused(429, "Too many wrong codes", "Wait, then try again.", retry_after=wait)
-    if attempt_id is None:
-        sql.run(_COUNT, subjects=subjects, now=now, until=now + WINDOW)
-    return attempt_id
+    if suspect and not last_name:
+        raise NameNeeded
+    if attempt_id is not None and (not suspect or _letters(last_name) == _letters(known_name)):
+        return Claim(attempt_id, issue)
+    sql.run(_COUNT, subjects=[*subjects, address], now=now, until=now + WINDOW)
+    return None
 
 
-def attempt_for_link(signed: str) -> int | None:
+def attempt_for_link(signed: str) -> Claim | None:
     code = codes.code_in_link(signed)
-    return Attempt.objects.filter(code=code).values_list("pk", flat=True).first() if code else None
+    found = code and Attempt.objects.filter(code=code).values_list("pk", "issue").first()
+    return Claim(*found) if found else None
 
 
 def forget_old_guesses(now: datetime) -> None:
     GuessCount.objects.filter(until__lt=now).delete()
+
+
+def _network(address: str) -> str:
+    """One IPv6 household has a whole /64 to choose from."""
+    return address if "." in address or not address else str(IPv6Network((address, 64), False))
+
+
+def _letters(name: str) -> str:
+    folded = fold(name[:LONGEST_NAME], match_case=False, ignore_accents=True)
+    return "".join(filter(str.isalnum, folded))

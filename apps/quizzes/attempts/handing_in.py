@@ -30,6 +30,7 @@ class HandIn(NamedTuple):
     attempt_id: int
     answers: Answers
     received_at: datetime
+    issue: int = 0
 
 
 @together
@@ -61,6 +62,8 @@ def _receive(sent: HandIn, copy: Copy | None) -> Copy | Refused:
     """The copy as this submission leaves it: the very same object if it is a repeat."""
     if copy is None:
         return refusals.no_such_attempt()
+    if copy.issue != sent.issue:
+        return refusals.replaced_token()
     if copy.deadline is None:
         return refusals.not_started()
     answers = sql.as_json(sent.answers)

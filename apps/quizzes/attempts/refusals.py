@@ -25,5 +25,9 @@ def time_is_up() -> Refused:
     return Refused(409, "Time is up", "Drafts are no longer saved. A submission is kept as late.")
 
 
+def replaced_token() -> Refused:
+    return Refused(401, "Code replaced", "The teacher replaced this attempt's code. Enter again.")
+
+
 def foreign_token() -> Refused:
     return Refused(403, "Wrong token", "This token belongs to another attempt.")

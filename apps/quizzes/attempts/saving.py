@@ -24,6 +24,7 @@ class Draft(NamedTuple):
     answers: Answers
     revision: int
     received_at: datetime
+    issue: int = 0
 
 
 @together
@@ -43,6 +44,8 @@ def save_draft(drafts: list[Draft]) -> list[DraftOut | Exception]:
 def _apply(draft: Draft, copy: Copy | None, changed: dict[int, Copy]) -> DraftOut | Exception:
     if copy is None:
         return refusals.no_such_attempt()
+    if copy.issue != draft.issue:
+        return refusals.replaced_token()
     if copy.deadline is None:
         return refusals.not_started()
     if not copy.in_time(draft.received_at):

@@ -10,6 +10,7 @@ from quizzes.keys import key_of
 from quizzes.models import Quiz
 from quizzes.models.attempt import GRACE
 from quizzes.schemas import AttemptOut, Stage
+from quizzes.tokens import Claim
 
 from . import refusals
 from .timing import seconds_until
@@ -19,20 +20,20 @@ WITHHELD_POLL = 300
 
 _READ = """
     SELECT attempt.id, quiz.id, quiz.revision, quiz.release, quiz.closes_at, attempt.deadline,
-           attempt.handed_in_at, attempt.late_at, attempt.score, attempt.max_score
+           attempt.handed_in_at, attempt.late_at, attempt.score, attempt.max_score, attempt.issue
     FROM quizzes_attempt attempt JOIN quizzes_quiz quiz ON quiz.id = attempt.quiz_id
     WHERE attempt.id = ANY(%(ids)s::bigint[])
 """
 
 
 @together
-def status_of(attempt_ids: list[int]) -> list[AttemptOut | Exception]:
+def status_of(claims: list[Claim]) -> list[AttemptOut | Exception]:
     """Concurrent polls share one read, which takes no lock."""
     now = timezone.now()
-    found = {}
-    for row in sql.run(_READ, ids=sql.id_array(attempt_ids)):
+    found, issues = {}, {}
+    for row in sql.run(_READ, ids=sql.id_array(claim.attempt_id for claim in claims)):
         attempt_id, quiz_id, revision, release, closes_at, deadline = row[:6]
-        handed_in_at, late_at, score, max_score = row[6:]
+        handed_in_at, late_at, score, max_score, issues[attempt_id] = row[6:]
         wait = seconds_until_release(release, closes_at, now)
         shown = None if wait else score
         found[attempt_id] = AttemptOut(
@@ -44,7 +45,12 @@ def status_of(attempt_ids: list[int]) -> list[AttemptOut | Exception]:
             seconds_left=seconds_until(deadline, now) if deadline and not handed_in_at else None,
             poll_after=max(wait, SOONEST_POLL) if handed_in_at and shown is None else None,
         )
-    return [found.get(attempt_id) or refusals.no_such_attempt() for attempt_id in attempt_ids]
+    return [
+        found.get(attempt_id) or refusals.no_such_attempt()
+        if issues.get(attempt_id, issue) == issue
+        else refusals.replaced_token()
+        for attempt_id, issue in claims
+    ]
 
 
 def stage(*, started: bool, handed_in: bool, score: object) -> Stage:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from html import unescape
 from html.parser import HTMLParser
 
 from django.utils.translation import gettext as _
@@ -24,7 +25,7 @@ def blocks(text: str) -> Iterator[tuple[int, str]]:
             held = []
         start = start if held else number
         held.append(paragraph)
-        if "}" in paragraph or "{" not in held[0]:
+        if "}" in paragraph or (len(held) == 1 and "{" not in paragraph):
             yield start, "\n".join(held)
             held = []
     if held:
@@ -57,7 +58,8 @@ def plain_text(text: str, html: bool) -> str:
     if html:
         reader = _TextOfHtml()
         reader.feed(text)
-        reader.close()
+        # close() would search the rest of the text again for each tag that is never closed.
+        reader.handle_data(unescape(reader.rawdata))
         text = "".join(reader.parts)
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
 

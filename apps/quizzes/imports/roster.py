@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy
 
 from .files import Note, Unreadable, read_at_most
 from .headings import field_of, headings_in
-from .tables import HEADER_WITHIN, MOST_COLUMNS, Table, tables_in
+from .tables import HEADER_WITHIN, Table, tables_in
 
 LARGEST_MEGABYTES = 20
 MOST_ERRORS = 100
@@ -64,7 +64,7 @@ def read_roster(file: IO[bytes], default_class: str = "") -> Roster:
 
 
 def _header_index(table: Table) -> int | None:
-    counts = [headings_in(cells[:MOST_COLUMNS]) for _line, cells in table.rows[:HEADER_WITHIN]]
+    counts = [headings_in(cells) for _line, cells in table.rows[:HEADER_WITHIN]]
     return counts.index(max(counts)) if max(counts, default=0) >= 2 else None
 
 
@@ -96,7 +96,7 @@ def _read_table(table: Table, top: int, default_class: str, roster: Roster) -> N
 
 def _columns(header: list[str], default_class: str) -> dict[str, int]:
     columns: dict[str, int] = {}
-    for index, heading in enumerate(header[:MOST_COLUMNS]):
+    for index, heading in enumerate(header):
         if (name := field_of(heading)) and columns.setdefault(name, index) != index:
             message = _("The columns “%(one)s” and “%(other)s” mean the same. Keep one.")
             raise ValueError(message % {"one": header[columns[name]], "other": heading})

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import warnings
-import zipfile
 from collections.abc import Callable, Iterator
 from datetime import date, time, timedelta
 from itertools import islice
@@ -12,12 +11,17 @@ from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
-from .files import MEGABYTE, Unreadable, decode
+from .files import Unreadable, decode
+from .workbook_size import check_size, too_many_cells
 
 MOST_ROWS = 200_000
 MOST_COLUMNS = 100
 HEADER_WITHIN = 50
-LARGEST_UNPACKED_MEGABYTES = 100
+LONGEST_LINE = 100_000
+MOST_CELLS = 20_000_000  # the empty ones to the left of a filled one included
+
+# Stands for any longer cell, which is too long for a column that is read and costly to clean.
+_LONG_CELL = "…" * 1000
 
 Row = tuple[int, list[str]]
 
@@ -43,18 +47,29 @@ def tables_in(data: bytes, headings_in: Callable[[list[str]], int]) -> list[Tabl
 
 
 def _csv_rows(text: str, separator: str, *, strict: bool) -> Iterator[Row]:
-    lines = io.StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=strict)
     line = 1
     try:
         for cells in reader:
             _check_length(line)
             if any(cells):
-                yield line, cells
+                yield line, list(map(_bounded, cells[:MOST_COLUMNS]))
             line = reader.line_num + 1
     except csv.Error as error:
         if strict:
             raise Unreadable(_("A quotation mark is misplaced or never closed."), line) from error
+
+
+def _lines(text: str) -> Iterator[str]:
+    for number, line in enumerate(io.StringIO(text, newline=""), 1):
+        if len(line) > LONGEST_LINE:
+            message = _("This line is longer than %(n)d characters.")
+            raise Unreadable(message % {"n": LONGEST_LINE}, number)
+        yield line
+
+
+def _bounded(cell: str) -> str:
+    return cell if len(cell) < len(_LONG_CELL) else _LONG_CELL
 
 
 def _check_length(rows: int) -> None:
@@ -66,20 +81,19 @@ def _workbook(data: bytes) -> list[Table]:
     import openpyxl  # slow to import, and only this needs it
 
     try:
-        unpacked = sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(data)).infolist())
-        if unpacked > LARGEST_UNPACKED_MEGABYTES * MEGABYTE:
-            message = _("Unpacked, the workbook is larger than %(n)d MB.")
-            raise Unreadable(message % {"n": LARGEST_UNPACKED_MEGABYTES})
+        check_size(data)
         with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        tables, seen = [], 0
+        tables, seen, cells_seen = [], 0, 0
         for sheet in sheets:
             sheet.reset_dimensions()  # some programs misstate them
             rows = []
             for line, row in enumerate(sheet.iter_rows(), 1):
                 _check_length(seen := seen + 1)
-                if any(cells := [_text(cell) for cell in row[:MOST_COLUMNS]]):
+                if (cells_seen := cells_seen + len(row)) > MOST_CELLS:
+                    raise too_many_cells()
+                if any(cells := [_bounded(_text(cell)) for cell in row[:MOST_COLUMNS]]):
                     rows.append((line, cells))
             tables.append(Table(sheet.title if len(sheets) > 1 else "", rows))
     except Unreadable:

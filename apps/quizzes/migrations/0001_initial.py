@@ -150,6 +150,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("code", models.CharField(db_collation="C", max_length=10)),
+                ("issue", models.PositiveSmallIntegerField(db_default=0)),
                 (
                     "extra_minutes",
                     models.PositiveIntegerField(

@@ -39,6 +39,8 @@ class Attempt(models.Model):
     sitting = models.ForeignKey(Sitting, models.CASCADE, related_name="attempts")
     pupil = models.ForeignKey(Pupil, models.CASCADE, verbose_name=_("pupil"), db_index=False)
     code = models.CharField(max_length=10, db_collation="C")
+    # Goes up when the code is replaced, which ends the tokens that the old one gave.
+    issue = models.PositiveSmallIntegerField(db_default=0)
     extra_minutes = models.PositiveIntegerField(
         _("extra minutes"), db_default=0, validators=[MaxValueValidator(LONGEST_MINUTES)]
     )

@@ -54,7 +54,7 @@ class Change(models.Model):
 
 
 class GuessCount(models.Model):
-    """Recent wrong access codes from one browser, or aimed at one code."""
+    """Recent wrong access codes from one browser or address, or aimed at one code."""
 
     subject = models.CharField(max_length=80, primary_key=True)
     wrong = models.PositiveIntegerField()

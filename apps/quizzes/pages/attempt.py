@@ -21,7 +21,7 @@ from quizzes.keys import key_of
 from quizzes.models import Attempt
 from quizzes.models.attempt import GRACE
 from quizzes.schemas import LONGEST_ANSWER, DraftIn
-from quizzes.tokens import attempt_id_in, token_for
+from quizzes.tokens import Claim, claim_in, token_for
 
 from . import paper
 from .entry import COOKIE, ask_for_code
@@ -37,8 +37,9 @@ def attempt_page(request: HttpRequest, attempt_id: int) -> HttpResponse:
     now = timezone.now()
     posted = request.method == "POST"
     token = request.POST.get("token", "") if posted else request.COOKIES.get(COOKIE, "")
-    attempt = load_attempt(attempt_id) if attempt_id_in(token) == attempt_id else None
-    if attempt is None:
+    claim = claim_in(token)
+    attempt = load_attempt(attempt_id) if claim and claim.attempt_id == attempt_id else None
+    if attempt is None or claim != (attempt.pk, attempt.issue):
         return ask_for_code(request, _("Type your code to open your quiz."), status=403)
     with translation.override(attempt.quiz.language):
         response = _act(request, attempt, now) if posted else _show(request, attempt, now)
@@ -74,8 +75,8 @@ def _take_answers(
         return again(error % {"n": LONGEST_ANSWER}, 400)
     try:
         if not draft:
-            hand_in(HandIn(attempt.pk, answers, now))
-        elif not save_draft(Draft(attempt.pk, answers, revision, now)).saved:
+            hand_in(HandIn(attempt.pk, answers, now, attempt.issue))
+        elif not save_draft(Draft(attempt.pk, answers, revision, now, attempt.issue)).saved:
             return again(_("Another window saved newer answers. Save again to replace them."), 409)
     except Refused as refusal:
         if refusal.retry_after:
@@ -108,7 +109,7 @@ def _show(
     context: dict[str, Any] = {
         "attempt": attempt,
         "quiz": quiz,
-        "token": token_for(attempt.pk),
+        "token": token_for(attempt.pk, attempt.issue),
         "error": error,
     }
     if attempt.deadline is None:
@@ -131,5 +132,5 @@ def _show(
         }
     else:
         page = "receipt"
-        context["status"] = status_of(attempt.pk)
+        context["status"] = status_of(Claim(attempt.pk, attempt.issue))
     return render(request, f"quizzes/{page}.html", context, status=status)

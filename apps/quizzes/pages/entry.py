@@ -9,9 +9,9 @@ from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.http import require_http_methods, require_safe
 
 from leveling import Refused
-from quizzes.attempts.entering import attempt_for_code, attempt_for_link
+from quizzes.attempts.entering import NameNeeded, attempt_for_code, attempt_for_link
 from quizzes.models.quiz import LANGUAGES
-from quizzes.tokens import token_for
+from quizzes.tokens import Claim, token_for
 
 COOKIE = "attempt"
 
@@ -25,43 +25,55 @@ def enter(request: HttpRequest) -> HttpResponse:
         if request.method != "POST":
             return ask_for_code(request)
         get_token(request)
+        last_name = request.POST.get("last_name", "").strip()
         try:
-            attempt_id = attempt_for_code(
+            claim = attempt_for_code(
                 request.POST.get("code", ""),
                 browser=request.META["CSRF_COOKIE"],
+                address=request.META["REMOTE_ADDR"],
                 now=timezone.now(),
+                last_name=last_name,
             )
+        except NameNeeded:
+            error = _("Many wrong codes came from your network. Type your last name too.")
+            return ask_for_code(request, error, status=429, with_name=True)
         except Refused as refusal:
             error = _("Too many wrong codes. Wait two minutes, or use your personal link.")
             response = ask_for_code(request, error, status=429)
             response["Retry-After"] = str(refusal.retry_after)
             return response
-        if attempt_id is None:
+        if claim is None and last_name:
+            error = _("This code and this name do not go together. Check both.")
+            return ask_for_code(request, error, status=400, with_name=True)
+        if claim is None:
             return ask_for_code(request, _("This code is not known. Check each character."), 400)
-        return _let_in(request, attempt_id)
+        return _let_in(request, claim)
 
 
 @never_cache
 @require_safe
 def follow_link(request: HttpRequest, signed: str) -> HttpResponse:
     """Starts nothing, since mail scanners open links too."""
-    attempt_id = attempt_for_link(signed)
-    if attempt_id is None:
+    claim = attempt_for_link(signed)
+    if claim is None:
         return ask_for_code(request, _("This link is not valid. Type your code instead."), 404)
-    return _let_in(request, attempt_id)
+    return _let_in(request, claim)
 
 
-def ask_for_code(request: HttpRequest, error: str = "", status: int = 200) -> HttpResponse:
-    context = {"error": error, "code": request.POST.get("code", "")[:40], "languages": LANGUAGES}
+def ask_for_code(
+    request: HttpRequest, error: str = "", status: int = 200, *, with_name: bool = False
+) -> HttpResponse:
+    code = request.POST.get("code", "")[:40]
+    context = {"error": error, "code": code, "with_name": with_name, "languages": LANGUAGES}
     return render(request, "quizzes/enter.html", context, status=status)
 
 
-def _let_in(request: HttpRequest, attempt_id: int) -> HttpResponse:
-    page = reverse("quizzes:attempt", args=[attempt_id])
+def _let_in(request: HttpRequest, claim: Claim) -> HttpResponse:
+    page = reverse("quizzes:attempt", args=[claim.attempt_id])
     response = redirect(page)
     response.set_cookie(
         COOKIE,
-        token_for(attempt_id),
+        token_for(*claim),
         path=page,
         httponly=True,
         samesite="Lax",

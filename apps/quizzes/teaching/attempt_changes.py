@@ -44,10 +44,10 @@ def decide_late(attempt_id: int, decision: str, teacher: Any, reason: str = "") 
 
 @transaction.atomic
 def replace_code(attempt_id: int, teacher: Any, reason: str = "") -> None:
-    """The old code and link stop working. A browser that is already in stays in."""
+    """The old code and link stop working, and whoever came in by them is signed out."""
     attempt = _lock(attempt_id)
-    attempt.code = codes.new_code()
-    attempt.save(update_fields=["code"])
+    attempt.code, attempt.issue = codes.new_code(), attempt.issue + 1
+    attempt.save(update_fields=["code", "issue"])
     _record(attempt, teacher, Change.Kind.CODE, None, None, reason)
 
 

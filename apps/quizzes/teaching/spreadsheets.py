@@ -11,8 +11,12 @@ Cell = str | Decimal | datetime | None
 Row = Sequence[Cell]
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
-# Excel would drop the zeros of 007, round a long ID, read class 3E2 as 300 and 6-1 as a date.
-_RETYPED = re.compile(r"0[0-9]+|[0-9]{12,}|[0-9]+(?:[eE]\+?[0-9]+|(?:[-/.,:][0-9]+)+)")
+# Excel would drop the zeros of 007, round a long ID, and read class 3E2 as 300, 6-1 as a date and
+# 6 A as a time. A tab prevents that and, unlike an apostrophe, is not shown.
+_RETYPED = re.compile(
+    r"0[0-9]+|[0-9]{12,}|[0-9]+(?:e\+?[0-9]+|(?:[-/.,: ][0-9]+)+| [ap]m?)|true|false|vrai|faux",
+    re.IGNORECASE,
+)
 
 
 def as_csv(rows: Iterable[Row], language: str) -> bytes:

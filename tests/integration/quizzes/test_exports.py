@@ -7,8 +7,10 @@ import pytest
 from django.test import Client
 
 from leveling.testing import drain
+from quizzes.imports.roster import read_roster
 from quizzes.models import Pupil, SchoolClass
 from quizzes.teaching.attempt_changes import override_mark
+from quizzes.teaching.spreadsheets import as_csv
 from tests.integration.quizzes.school import admin_url, first
 
 
@@ -39,6 +41,18 @@ def test_a_csv_follows_excels_language_and_keeps_text_as_text(
     [row] = csv.DictReader(io.StringIO(text[1:]), delimiter=separator)
     assert list(row.values())[:4] == ["\t007", "'=1+1", 'Éloïse; "E", =1', "\t3E2"]
     assert (row[heading], row["Q2"]) == (mark, mark.replace("1", "0"))
+
+
+@pytest.mark.parametrize("language", ["en", "fr"])
+def test_a_csv_imports_again_as_the_same_pupils(download, language):
+    [entry] = read_roster(io.BytesIO(download("quiz_gradebook", csv=language))).pupils.values()
+    assert (entry.id, entry.class_name) == ("007", "3E2")
+
+
+def test_only_text_that_excel_would_retype_gets_a_tab():
+    retyped, plain = ["007", "6-1", "6 A", "6 1", "Faux"], ["7", "6A", "6e B", "Fauxel"]
+    [row] = csv.reader([as_csv([retyped + plain], "en").decode("utf-8-sig")])
+    assert row == [f"\t{cell}" for cell in retyped] + plain
 
 
 def test_a_workbook_has_typed_cells_and_no_formula(download, pupil):

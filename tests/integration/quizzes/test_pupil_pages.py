@@ -5,8 +5,13 @@ from django.utils import timezone, translation
 
 from leveling.testing import drain
 from quizzes import codes
-from quizzes.attempts.entering import ALLOWED_GUESSES, attempt_for_code, forget_old_guesses
-from quizzes.models import GuessCount, Option, Question, Quiz
+from quizzes.attempts.entering import (
+    ALLOWED_GUESSES,
+    ALLOWED_PER_ADDRESS,
+    attempt_for_code,
+    forget_old_guesses,
+)
+from quizzes.models import GuessCount, Option, Pupil, Question, Quiz
 from quizzes.samples import create_sitting
 from quizzes.teaching.attempt_changes import replace_code
 from quizzes.teaching.quiz_changes import change_settings, changing_question, regrade_quiz
@@ -133,9 +138,46 @@ def test_guessing_at_one_code_is_limited_across_browsers_for_a_while(sitting, pu
     assert (refused.status_code, 0 < int(refused["Retry-After"]) <= 121) == (429, True)
     assert Client().get(sitting.entry_url).url == pupil.page
     later = timezone.now() + timedelta(minutes=3)
-    assert attempt_for_code(code, browser="new", now=later) == pupil.id
+    assert attempt_for_code(code, browser="new", address="", now=later).attempt_id == pupil.id
     forget_old_guesses(later)
     assert not GuessCount.objects.exists()
+
+
+def test_past_an_addresss_allowance_a_code_needs_its_pupils_name(sitting, pupil):
+    def enter(address="2001:db8::1", **typed):
+        return Client(REMOTE_ADDR=address).post("/quiz/", {"code": sitting.codes[0], **typed})
+
+    Pupil.objects.filter(attempt=pupil.id).update(last_name="L’Élève-Exemple")
+    for number in range(ALLOWED_PER_ADDRESS):
+        guess = {"browser": str(number), "address": f"2001:db8::{number}", "now": timezone.now()}
+        assert attempt_for_code(codes.new_code(), **guess) is None
+    for right_or_wrong in (enter(), enter(code=codes.new_code())):
+        assert right_or_wrong.status_code == 429
+        assert 'name="last_name"' in right_or_wrong.text
+    assert enter(last_name="Other").status_code == 400
+    assert enter(last_name="l'eleve exemple").url == pupil.page
+    assert enter("192.0.2.1").url == pupil.page
+
+
+def test_a_new_code_signs_out_whoever_had_the_old_one_and_keeps_the_answers(pupil, right):
+    pupil.save(right)
+    replace_code(pupil.id, None)
+    refused = [pupil.save({}, 2), pupil.submit({}), pupil.start(), pupil.client.get(pupil.api)]
+    assert [each.status_code for each in refused] == [401] * 4
+    assert (pupil.open_page().status_code, pupil.press("hand_in").status_code) == (403, 403)
+    assert (pupil.row.answers, pupil.row.handed_in_at) == (right, None)
+
+    browser = Client()
+    token = browser.post("/quiz/", {"code": pupil.row.code}, follow=True).context["token"]
+    form = {"token": token, "action": "hand_in", **as_fields(right)}
+    assert "Your quiz was received" in browser.post(pupil.page, form, follow=True).text
+    assert browser.get(pupil.api, headers={"Authorization": f"Bearer {token}"}).status_code == 200
+
+
+def test_an_old_token_starts_no_clock(db):
+    [pupil] = pupils_of(create_sitting(1, questions=1, started=False))
+    replace_code(pupil.id, None)
+    assert (pupil.start().status_code, pupil.row.started_at) == (401, None)
 
 
 def test_odd_codes_are_just_unknown(db):
