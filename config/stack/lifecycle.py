@@ -7,7 +7,6 @@ from typing import cast
 
 import amqp
 import django
-import kombu
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
 from django.db import DatabaseError, connection
@@ -17,6 +16,7 @@ from config.stack.errors import StackError
 from config.stack.ports import LOOPBACK, answers, is_free, is_listening
 from config.stack.servers import RabbitMQ
 from config.stack.stack import Stack
+from leveling.broker.connection import Connection
 
 
 def start(stack: Stack) -> None:
@@ -74,7 +74,7 @@ def prepare_database(stack: Stack) -> None:
 
 
 def check_broker(stack: Stack) -> None:
-    with kombu.Connection(stack.environment()[RabbitMQ.variable]) as broker:
+    with Connection(stack.environment()[RabbitMQ.variable]) as broker:
         try:
             broker.connect()
         except (OSError, amqp.AMQPError) as error:
@@ -100,7 +100,7 @@ def start_site(stack: Stack) -> None:
 
 
 def has_consumer(stack: Stack, queue: str) -> bool:
-    with kombu.Connection(stack.environment()[RabbitMQ.variable]) as broker:
+    with Connection(stack.environment()[RabbitMQ.variable]) as broker:
         try:
             declared = cast(amqp.Channel, broker.channel()).queue_declare(queue, passive=True)
         except amqp.NotFound:

@@ -1,14 +1,23 @@
 """The engine's own Celery app. It shares no setting, queue or task with a project's."""
 
 from celery import Celery
+from celery.app import amqp
 
+from leveling.broker import connection
 from leveling.broker.control import Control
 from leveling.broker.topology import work_queue
 from leveling.conf import config
 from leveling.domain.states import Priority
 
+
+class Amqp(amqp.AMQP):
+    Connection = connection.Connection
+
+
 # Celery's Django fix-up would make this the default app, and reconnect for every task.
-app = Celery("leveling", set_as_current=False, fixups=[], backend="disabled", control=Control)
+app = Celery(
+    "leveling", set_as_current=False, fixups=[], backend="disabled", control=Control, amqp=Amqp
+)
 app.add_defaults(
     lambda: {
         # Unlike broker_url, these two do not yield to a project's CELERY_BROKER_URL.

@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
 
-from kombu import Connection
-
+from leveling.broker.connection import Connection
 from leveling.broker.messages import DeadMessage, Message
 from leveling.broker.topology import dead_queue, work_queue
 from leveling.conf import config
