@@ -1,9 +1,9 @@
 import itertools
-import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests.support.chromium import chromium
 from tests.support.site import Site
 
 numbers = itertools.count(1)
@@ -43,9 +43,8 @@ def start_site(make_site):
 @pytest.fixture
 def browser():
     # Not shared between tests: while Playwright's event loop runs, Django's ORM refuses to.
-    installed = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=installed)
+        browser = playwright.chromium.launch(executable_path=chromium(playwright))
         yield browser
         browser.close()
 

@@ -1,0 +1,32 @@
+"""Finds a Chromium for Playwright, installing one on a machine that has none."""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+
+def on_path():
+    return shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+def chromium(playwright):
+    """The program's path, or None for Playwright's own build."""
+    if not on_path() and not Path(playwright.chromium.executable_path).exists():
+        install()
+    return on_path()
+
+
+def install():
+    as_root_on_linux = os.geteuid() == 0 and sys.platform == "linux"
+    # Debian's package brings the libraries that it needs. Ubuntu's is a stub for a snap.
+    if as_root_on_linux and platform.freedesktop_os_release()["ID"] == "debian":
+        unattended = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
+        subprocess.run(["apt-get", "update", "-qq"], check=True)
+        subprocess.run(["apt-get", "install", "-y", "-qq", "chromium"], env=unattended, check=True)
+    else:
+        options = ["--with-deps"] if as_root_on_linux else []
+        command = [sys.executable, "-m", "playwright", "install", *options, "chromium"]
+        subprocess.run(command, check=True)
