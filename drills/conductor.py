@@ -3,13 +3,19 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from random import Random
+
+import psycopg
 
 from drills.faults import Fault, Scene
 from drills.plans import Plan
 from drills.rig import Rig
 from drills.traffic import Traffic
 
+# Longer than any lease, and than the wait for a lost message.
+STALL_SECONDS = 180
+MOST_WAITING = 150_000
 LEAD = 6
 """How many faults' share of the commands the clients may be behind before the next fault waits."""
 
@@ -19,6 +25,7 @@ class Conductor:
         self.plan, self.rig, self.traffic, self.say = plan, rig, traffic, say
         self.injected: list[Fault] = []
         self.troubles: list[str] = []
+        self._waiting = 0
         self._under_way: dict[str, threading.Thread] = {}
         self._last_start = time.monotonic()
 
@@ -53,7 +60,19 @@ class Conductor:
             time.monotonic() - self._last_start >= self.plan.gap
             and sum(each.is_alive() for each in self._under_way.values()) < self.plan.at_once
             and not self._behind(LEAD)
+            and self._backlog_is_bounded()
         )
+
+    def _backlog_is_bounded(self) -> bool:
+        """Or the faults would meet idle workers, and the work would be done after them."""
+        with suppress(psycopg.OperationalError):
+            self._waiting = self.rig.count("leveling_outbox")
+        if self._waiting < MOST_WAITING:
+            return True
+        if time.monotonic() - self._last_start > STALL_SECONDS:
+            self.troubles.append(f"the backlog stayed full for {STALL_SECONDS} s")
+        time.sleep(1)
+        return False
 
     def _is_free(self, fault: Fault) -> bool:
         return fault.target not in self._under_way or not self._under_way[fault.target].is_alive()
@@ -64,12 +83,14 @@ class Conductor:
                 fault.inject(Scene(self.rig, self.traffic, random))
             except Exception as error:
                 self.troubles.append(f"{fault.name}: {error!r}, from {error.__cause__!r}")
+                self.say(f"     {self.troubles[-1]}")
 
         self._last_start = time.monotonic()
         self.injected.append(fault)
         accepted, mails = len(self.traffic.receipts), len(self.rig.provider.accepted)
         self.say(
-            f"{len(self.injected):>4} {fault.name:<21}{accepted:>10,} accepted{mails:>7,} mails"
+            f"{len(self.injected):>4} {fault.name:<21}{accepted:>10,} accepted"
+            f"{self._waiting:>8,} waiting{mails:>7,} mails"
         )
         self._under_way[fault.target] = threading.Thread(target=inject, daemon=True)
         self._under_way[fault.target].start()

@@ -11,7 +11,7 @@ import psycopg
 
 from drills import checker, evidence
 from drills.builds import build
-from drills.conductor import Conductor
+from drills.conductor import STALL_SECONDS, Conductor
 from drills.plans import Plan
 from drills.rig import Rig
 from drills.traffic import Traffic
@@ -19,8 +19,6 @@ from tests.support.providers import SmtpServer
 
 OPEN = "leveling_outbox WHERE stage NOT IN ('dead', 'unknown', 'blocked')"
 UNKNOWN = "leveling_outbox WHERE stage = 'unknown'"
-# Longer than any lease, and than the wait for a lost message.
-STALL_SECONDS = 180
 PUPILS_PER_SECOND = 5
 
 

@@ -109,6 +109,6 @@ def power_off(rig: Rig, name: str) -> None:
     for each in tree(process):
         with suppress(psutil.NoSuchProcess):
             each.suspend()
-    rig.supervisor.stop(name, wait=False)
+    rig.supervisor.ask_to_stop(name)
     kill_tree(process)
     rig.supervisor.stop(name)
