@@ -63,8 +63,8 @@ class Permits:
         with self._changing:
             self._held.discard(token)
         try:
-            concurrency = self.dependency.concurrency
-            return bool(self._run("release", token, signal, witness or token, seconds, concurrency))
+            call = (token, signal, witness or token, seconds)
+            return bool(self._run("release", *call, self.dependency.concurrency, self._rank))
         except RedisError:
             return False
 

@@ -2,8 +2,10 @@
 local state, holders, ends, failing = KEYS[1], KEYS[2], KEYS[4], KEYS[5]
 local token, signal, witness = ARGV[1], ARGV[2], ARGV[3]
 local seconds, concurrency = tonumber(ARGV[4]), tonumber(ARGV[5])
+local waiting = 'waiting' .. ARGV[6]
 
 local FAILURES_TO_OPEN = 5
+local NEXT_MESSAGE = 0.05  -- seconds for the relay to follow one message with another
 local FIRST_COOLDOWN, LONGEST_COOLDOWN = 1, 15
 
 local time = redis.call('TIME')
@@ -16,6 +18,9 @@ redis.call('ZREM', holders, token)
 if signal == 'unused' then return 0 end
 redis.call('ZADD', ends, now, token)
 redis.call('ZREMRANGEBYSCORE', ends, '-inf', now - 5)
+
+-- Between two messages nobody asks on this priority's behalf, and a lower one would slip in.
+set(waiting, math.max(get(waiting, 0), now + NEXT_MESSAGE))
 
 local allowed = math.min(get('allowed', concurrency), concurrency)
 
