@@ -3,6 +3,7 @@ import json
 import os
 import signal
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks.reporting import chart, tables
@@ -51,7 +52,7 @@ def read_options() -> argparse.Namespace:
 
 
 def scripts() -> list[str]:
-    return sorted(file.stem for name in SCRIPTS for file in HERE.glob(f"{name}*.py"))
+    return [name for name in SCRIPTS if find_spec(f"benchmarks.{name}")]
 
 
 def measure(options: argparse.Namespace) -> Path:
@@ -69,7 +70,9 @@ def measure(options: argparse.Namespace) -> Path:
 
 def main() -> int:
     if sys.argv[1:] and sys.argv[1] in scripts():
-        os.execv(sys.executable, [sys.executable, HERE / f"{sys.argv[1]}.py", *sys.argv[2:]])
+        os.execv(
+            sys.executable, [sys.executable, "-Pm", f"benchmarks.{sys.argv[1]}", *sys.argv[2:]]
+        )
     options = read_options()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -29,7 +29,7 @@ def submitting(watch: Stopwatch, count: int) -> Iterator[Figure]:
     yield from _run(watch, "a key each", ordered, 5 * count, line=str)
 
 
-def make_dead_letters(watch: Stopwatch, count: int) -> Figure:
+def make_dead_letters(watch: Stopwatch, count: int) -> Iterator[Figure]:
     database.empty("bench_probe")
     controls.pause(fragile.name, by="benchmark")
     fragile.submit_many(Submission(Probe(number=n), key=str(n)) for n in range(count))
@@ -38,10 +38,10 @@ def make_dead_letters(watch: Stopwatch, count: int) -> Figure:
         controls.resume(fragile.name, by="benchmark", at_once=True)
         database.wait_for(DeadLetter.objects.count, count, "dead letters")
 
-    return watch.elsewhere("dead-lettering", count, reject)
+    yield watch.elsewhere("dead-lettering", count, reject)
 
 
-def replay_them(watch: Stopwatch, count: int) -> Figure:
+def replay_them(watch: Stopwatch, count: int) -> Iterator[Figure]:
     record(Probe(number=-1))
 
     def run() -> None:
@@ -51,7 +51,7 @@ def replay_them(watch: Stopwatch, count: int) -> Figure:
         )
         _wait_for_probes(count + 1)
 
-    return watch.elsewhere("replay", count, run)
+    yield watch.elsewhere("replay", count, run)
 
 
 def prune_old(watch: Stopwatch, count: int) -> Iterator[Figure]:

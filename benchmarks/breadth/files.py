@@ -66,7 +66,7 @@ def exports(watch: Stopwatch, count: int) -> Iterator[Figure]:
     expect(files[1].count(b"A-") >= count, True, "the report holding every order")
 
 
-def long_quiz(watch: Stopwatch, pupils: int) -> Figure:
+def long_quiz(watch: Stopwatch, pupils: int) -> Iterator[Figure]:
     sitting = create_sitting(pupils, questions=200)
     attempts = Attempt.objects.filter(sitting__quiz=sitting.quiz)
     attempts.update(answers=sitting.right_answers, handed_in_at=sitting.quiz.opens_at)
@@ -75,7 +75,7 @@ def long_quiz(watch: Stopwatch, pupils: int) -> Figure:
         grade.submit_many(grading_of(each["id"], sitting.quiz.pk, 0) for each in sitting.attempts)
         database.wait_for(attempts.filter(score=200).count, pupils, "full marks")
 
-    return watch.elsewhere("200-question quiz: grading", pupils, run)
+    yield watch.elsewhere("200-question quiz: grading", pupils, run)
 
 
 def _import_roster(watch: Stopwatch, kind: str, content: bytes, pupils: int) -> Figure:

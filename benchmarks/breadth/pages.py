@@ -65,7 +65,7 @@ def storefront(watch: Stopwatch) -> Iterator[Figure]:
     database.wait_for(shop.confirmed, TIMES + 1, "confirmations")
     order = store.orders.latest("pk")
     reads = {
-        "order: customer's page": (order.get_absolute_url(), ""),
+        "order: customer's page": (order.page_path, ""),
         "order: API": (f"/api/orders/{order.reference}", key),
         "operation: status": (f"/api/operations/{order.confirmation}", key),
     }
@@ -73,6 +73,6 @@ def storefront(watch: Stopwatch) -> Iterator[Figure]:
         yield watch.often(name, lambda n, at=path, by=token: visitor.ask("get", at, token=by))
 
 
-def metrics(watch: Stopwatch) -> Figure:
+def metrics(watch: Stopwatch) -> Iterator[Figure]:
     visitor, token = Visitor(), settings.LEVELING["METRICS_TOKEN"]
-    return watch.often("/metrics", lambda n: visitor.ask("get", "/metrics", token=token), 5)
+    yield watch.often("/metrics", lambda n: visitor.ask("get", "/metrics", token=token), 5)

@@ -19,6 +19,7 @@ from quizzes.tokens import attempt_id_in
 
 # Building these reads PgQueuer's settings, which is too slow to do for each request.
 BUILDERS = {name: getattr(Queries(None), name) for name in ("qbe", "qbq", "qbs")}
+TRUSTED_SECONDS = 1  # as long as Leveling trusts a key
 trusted: dict[str, tuple[Shop | None, float]] = {}
 
 
@@ -54,7 +55,7 @@ def token_of(request: Request) -> str:
 async def shop_of(token: str) -> Shop | None:
     if token not in trusted or time.monotonic() > trusted[token][1]:
         shop = await asyncio.to_thread(keys.shop_of, token)
-        trusted[token] = shop, time.monotonic() + keys.TRUSTED_SECONDS
+        trusted[token] = shop, time.monotonic() + TRUSTED_SECONDS
     return trusted[token][0]
 
 

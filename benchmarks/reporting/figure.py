@@ -22,10 +22,12 @@ class Figure:
 
     def __str__(self) -> str:
         text = f"{self.measure}: {number(self.value)} {self.unit}"
-        if self.count:
+        if self.count > 1:
             text += f" ({self.count:,} items)"
         if spent := [f"{name} {number(ms)}" for name, ms in self.cpu_ms.items()][:4]:
             text += f"  CPU ms each: {', '.join(spent)}"
+        if "queries" in self.details:
+            text += f"  queries: {self.details['queries']:g}"
         return text
 
 

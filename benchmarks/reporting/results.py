@@ -16,7 +16,7 @@ import psutil
 from benchmarks.reporting import targets
 from benchmarks.reporting.figure import Figure
 
-OVERRIDES = ("WORKERS_", "GRANIAN_", "WEB_DATABASE_")
+OVERRIDES = ("WORKERS_", "GRANIAN_", "WEB_DATABASE_", "PEER_")
 
 
 class Results:

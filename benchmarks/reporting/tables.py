@@ -10,7 +10,7 @@ SIZES = ("small", "large")
 
 def show(results: dict[str, Any]) -> None:
     headings = ["Measure", "Contender", "Median", "Lowest to highest", "Items", "CPU ms each"]
-    table([*headings, "Our lead"], _figures(results["summary"]))
+    table([*headings, "Cores busy", "Our lead"], _figures(results["summary"]))
     columns = ["items", "ms", "CPU ms each", "queries"]
     table(["Item", *(f"{size}: {name}" for size in SIZES for name in columns)], _breadth(results))
     table(["Target", "Found", "Must", "Aim", "Verdict"], map(_target, results["targets"]))
@@ -32,6 +32,7 @@ def _figures(summary: dict[str, Any]) -> Iterator[list[str]]:
         ours = contenders.get("leveling")
         for name, found in sorted(contenders.items(), key=lambda pair: -pair[1]["median"]):
             spread = f"{number(found['lowest'])} to {number(found['highest'])}"
+            busy = found["median"] * found["cpu_ms"] / 1000
             yield [
                 TITLES.get(measure, measure),
                 name,
@@ -39,6 +40,7 @@ def _figures(summary: dict[str, Any]) -> Iterator[list[str]]:
                 spread if found["runs"] > 1 else "",
                 f"{found['count']:,}" if found["count"] else "",
                 number(found["cpu_ms"]) if found["cpu_ms"] else "",
+                f"{busy:.1f}" if busy and found["unit"] == "/s" else "",
                 f"{ours['median'] / found['median']:.1f}x" if ours and found is not ours else "",
             ]
 

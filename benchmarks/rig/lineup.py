@@ -1,6 +1,10 @@
 """The peers, and how each is run."""
 
+import os
 from dataclasses import dataclass, field, replace
+
+# Enough to overlap commits. Requests that each commit alone gain nothing from Leveling's many.
+THREADS = os.environ.get("PEER_WEB_THREADS", "4")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,8 +15,9 @@ class Setup:
     worker: tuple[str, ...]
     forks: bool = False
     web: str = "benchmarks.peers.wsgi:application"
-    # A request that commits by itself gains nothing from Leveling's many threads.
-    web_settings: dict[str, str] = field(default_factory=lambda: {"GRANIAN_BLOCKING_THREADS": "4"})
+    web_settings: dict[str, str] = field(
+        default_factory=lambda: {"GRANIAN_BLOCKING_THREADS": THREADS}
+    )
     tables: tuple[str, ...] = ()
     """Where its jobs are kept. With none, they are in RabbitMQ."""
     unfinished: str = ""

@@ -79,6 +79,8 @@ class Peer(Contender):
 
     def enqueue(self, task: str, count: int) -> None:
         self._run(task, str(count))
+        for table in self.setup.tables:
+            database.rows(f"ANALYZE {table}")
 
     def release(self) -> None:
         pools = processes.pools(self.stack.home.settings)
