@@ -1,3 +1,4 @@
+import logging
 from typing import Any
 
 from django.test import Client
@@ -11,6 +12,7 @@ class Visitor(Client):
 
     def __init__(self) -> None:
         super().__init__(raise_request_exception=False, HTTP_HOST=LOOPBACK)
+        logging.getLogger("django.request").setLevel(logging.ERROR)  # `ask` reports a refusal
 
     def ask(
         self,
