@@ -20,13 +20,14 @@ _OUT_OF_ORDER = """(
 
 def submitting(watch: Stopwatch, count: int) -> Iterator[Figure]:
     database.empty("bench_probe")
+    controls.resume(plain.name, by="benchmark", at_once=True)
     yield watch.often("submit", lambda n: plain.submit(Probe(number=n), key=f"single:{n}"))
     _wait_for_probes(21)
-    tenants = max(count // 20, 1)
-    yield from _run(watch, "plain command", plain, count)
-    yield from _run(watch, "20 for each tenant", plain, count, tenant=lambda n: f"t{n % tenants}")
+    some, tenants = count // 4, count // 20
+    yield from _run(watch, "plain command", plain, some)
+    yield from _run(watch, "5 for each tenant", plain, some, tenant=lambda n: f"t{n % tenants}")
     yield from _run(watch, "one hot key", ordered, max(count // 100, 5), line=lambda n: "hot")
-    yield from _run(watch, "a key each", ordered, 5 * count, line=str)
+    yield from _run(watch, "a key each", ordered, 5 * count, line=str, run_only=some)
 
 
 def make_dead_letters(watch: Stopwatch, count: int) -> Iterator[Figure]:
@@ -68,7 +69,9 @@ def _run(
     count: int,
     tenant: Callable[[int], str] = lambda n: "",
     line: Callable[[int], str] = lambda n: "",
+    run_only: int | None = None,
 ) -> Iterator[Figure]:
+    """With `run_only`, the rest stays paused: a backlog for the pages that are timed later."""
     database.empty("bench_probe")
     controls.pause(command.name, by="benchmark")
     submissions = [
@@ -78,10 +81,16 @@ def _run(
 
     def drain() -> None:
         controls.resume(command.name, by="benchmark", at_once=True)
-        _wait_for_probes(count)
+        database.wait_for(lambda: database.count("bench_probe"), run_only or count, "probes run")
 
     yield watch.once(f"{name}: submit_many", count, lambda: command.submit_many(submissions))
-    figure = watch.elsewhere(f"{name}: run", count, drain)
+    figure = watch.elsewhere(f"{name}: run", run_only or count, drain)
+    controls.pause(command.name, by="benchmark")
+    under_way = "leveling_outbox WHERE stage = 'dispatched'"
+    database.wait_for(lambda: not database.count(under_way), 1, "the last probes")
+    _wait_for_probes(
+        count - database.count("leveling_outbox WHERE command = %(c)s", c=command.name)
+    )
     expect(database.count(_OUT_OF_ORDER), 0, "commands run out of order")
     yield figure
 

@@ -15,6 +15,7 @@ from benchmarks.rig.checks import expect
 from benchmarks.rig.product import Leveling
 from benchmarks.rig.rig import Rig
 from benchmarks.scenarios.comparison import check_graded
+from leveling.engine import controls
 
 PER_SECOND = 500
 # These need more samples than a rate does.
@@ -39,6 +40,7 @@ def wake(rig: Rig, leveling: Leveling) -> Iterator[Figure]:
     count = max(int(20 * rig.sizes.seconds), 10)
     leveling.reset()
     leveling.release()
+    controls.resume(plain.name, by="benchmark", at_once=True)
     chance, committing = random.Random(0), []
     for number in range(count):
         # Uneven, so that no poll can fall into step with it. Longer than any healthy wake-up.
