@@ -48,7 +48,8 @@ def statuses(rig):
     return dict(
         rig.sql(
             """SELECT reference, coalesce(stage, ending) FROM leveling_operation
-               LEFT JOIN leveling_outbox ON operation_id = id WHERE command LIKE 'order.%'"""
+               LEFT JOIN leveling_outbox ON operation_id = id
+               WHERE leveling_operation.command LIKE 'order.%'"""
         )
     )
 
