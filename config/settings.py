@@ -1,10 +1,14 @@
 """The site's settings. Whatever differs between deployments comes from the environment."""
 
+import os
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
+
+from config import alerts
+from config.telemetry import export_traces
 
 env = environ.Env()
 
@@ -69,6 +73,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "leveling.telemetry.middleware.observe",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -81,7 +86,10 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
-API_MIDDLEWARE = ["django.middleware.security.SecurityMiddleware"]
+API_MIDDLEWARE = [
+    "leveling.telemetry.middleware.observe",
+    "django.middleware.security.SecurityMiddleware",
+]
 
 ROOT_URLCONF = "config.urls"
 WSGI_APPLICATION = "config.wsgi.application"
@@ -127,6 +135,13 @@ LEVELING = {
     "REDIS_URL": env.str("REDIS_URL", ""),
     "QUEUE_PREFIX": "",
     "METRICS_TOKEN": env.str("METRICS_TOKEN", ""),
+    "ALERTS": alerts.directory(os.environ),
+    "HEARTBEAT_URL": env.str("ALERT_HEARTBEAT_URL", ""),
+    "RUNBOOK_URL": env.str("ALERT_RUNBOOK_URL", ""),
+    "SITE_URL": WEB_URL,
+    "FLOWER_URL": env.str("FLOWER_URL", ""),
+    "TRACE_URL": env.str("TRACE_URL", ""),
+    "RELEASE": env.str("RELEASE", "") or "unknown",
 }
 LEVELING_MAIL = {
     "URL": env.str("EMAIL_URL", ""),
@@ -134,6 +149,8 @@ LEVELING_MAIL = {
     "PER_SECOND": env.float("MAIL_PER_SECOND", 18),
     "CONCURRENCY": env.int("MAIL_CONCURRENCY", 6),
 }
+SERVER_EMAIL = LEVELING_MAIL["FROM"]
+globals().update(alerts.mail_settings(os.environ))
 
 # A quiz for a whole school network is given to more classes than the default 1,000.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
@@ -149,8 +166,9 @@ WHITENOISE_USE_FINDERS = True
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"json": {"()": "leveling.telemetry.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": env.str("LOG_LEVEL", "WARNING")},
     "loggers": {"django": {"handlers": []}, "leveling": {"level": env.str("LOG_LEVEL", "INFO")}},
 }
+export_traces()

@@ -9,6 +9,7 @@ from leveling.domain.outcomes import ABSENT, Reject, Retry, Skip, Throttled, Una
 from leveling.domain.registry import periodic
 from leveling.domain.states import Priority, Status
 from leveling.domain.submission import Receipt, Refused, Submission
+from leveling.telemetry.tracing import submitting
 
 if TYPE_CHECKING:
     from leveling.api import Command, batch_command, command, forget, operations
@@ -33,6 +34,7 @@ __all__ = [
     "forget",
     "operations",
     "periodic",
+    "submitting",
 ]
 
 

@@ -33,6 +33,7 @@ class Config:
     runbook_url: str = ""
     flower_url: str = ""
     trace_url: str = ""
+    release: str = "unknown"
 
 
 @cache

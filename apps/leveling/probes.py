@@ -1,15 +1,38 @@
-"""What a load balancer asks."""
+"""What a load balancer, an uptime check and Prometheus ask."""
 
-from django.db import Error
+from collections.abc import Callable
+from contextlib import suppress
+
+from django.db import Error, transaction
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.crypto import constant_time_compare
+from django.views.decorators.cache import never_cache
+from prometheus_client import generate_latest
+from redis import RedisError
 
 from leveling import clock
+from leveling.conf import config
+from leveling.engine import overview, situation
+from leveling.models import Process
+from leveling.store import presence
+from leveling.telemetry import counters
+from leveling.telemetry.metrics import Metrics
+
+View = Callable[[HttpRequest], HttpResponse]
 
 
+def probe(view: View) -> View:
+    """Exempt from a project's ATOMIC_REQUESTS, and from its LoginRequiredMiddleware."""
+    view.login_required = False  # type: ignore[attr-defined]
+    return transaction.non_atomic_requests(never_cache(view))
+
+
+@probe
 def healthz(request: HttpRequest) -> HttpResponse:
     return JsonResponse({"status": "alive"})
 
 
+@probe
 def readyz(request: HttpRequest) -> HttpResponse:
     """Accepting needs only PostgreSQL, so the site is ready without RabbitMQ and Redis."""
     try:
@@ -17,3 +40,37 @@ def readyz(request: HttpRequest) -> HttpResponse:
     except Error:
         return JsonResponse({"status": "no database"}, status=503)
     return JsonResponse({"status": "ready"})
+
+
+@probe
+def monitor(request: HttpRequest) -> HttpResponse:
+    """For an outside check, since the monitor cannot report its own death."""
+    with suppress(Error):
+        if presence.alive(Process.Kind.MONITOR).exists():
+            return JsonResponse({"status": "watching"})
+    return JsonResponse({"status": "no monitor"}, status=503)
+
+
+@probe
+def metrics(request: HttpRequest) -> HttpResponse:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    expected = config().metrics_token
+    if not (expected and scheme.lower() == "bearer" and constant_time_compare(token, expected)):
+        detail = "Send the metrics token: Authorization: Bearer TOKEN."
+        return _problem(401, "Unauthorized", detail, {"WWW-Authenticate": "Bearer"})
+    totals, posted = None, overview.posted()
+    with suppress(RedisError):
+        totals = counters.read()
+    try:
+        now = situation.assess(posted)
+    except Error:
+        return _problem(503, "Unavailable", "The database did not answer.", {"Retry-After": "5"})
+    text = generate_latest(Metrics(now, totals, steered=posted is not None))
+    return HttpResponse(text, "text/plain; version=0.0.4; charset=utf-8")
+
+
+def _problem(status: int, title: str, detail: str, headers: dict[str, str]) -> HttpResponse:
+    body = {"type": "about:blank", "status": status, "title": title, "detail": detail}
+    return JsonResponse(
+        body, status=status, content_type="application/problem+json", headers=headers
+    )

@@ -4,5 +4,7 @@ from leveling import probes
 
 urlpatterns = [
     path("healthz", probes.healthz),
+    path("healthz/monitor", probes.monitor),
     path("readyz", probes.readyz),
+    path("metrics", probes.metrics),
 ]

@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 from django.db import connection, transaction
 from pydantic import BaseModel
 
-from leveling import Refused
+from leveling import Refused, submitting
 from orders.models import RequestKey, Shop
 
 B = TypeVar("B", bound=BaseModel)
@@ -41,6 +41,7 @@ class Request(Generic[B]):
     target: str = ""  # what the URL names, if anything
     id: str = field(init=False)
     fingerprint: str = field(init=False)
+    traceparent: str = field(init=False, default_factory=submitting)
 
     def __post_init__(self) -> None:
         # Without defaults, so that a new optional field does not turn old orders into conflicts.

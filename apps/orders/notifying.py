@@ -27,4 +27,5 @@ def _submission(request: Request[NotificationIn]) -> Submission:
         key=request.key,
         tenant=request.shop.slug,
         reference=request.shop.pseudonym(request.body.email),
+        traceparent=request.traceparent,
     )

@@ -88,6 +88,7 @@ def _submission(placing: Placing) -> Submission:
         key=placing.key,
         tenant=placing.shop.slug,
         reference=reference,
+        traceparent=placing.traceparent,
     )
 
 

@@ -8,6 +8,7 @@ from ninja import Router
 from ninja.security import HttpBearer
 from pydantic import BaseModel
 
+from leveling import submitting
 from leveling.http import ACCEPTS, ProblemOut, accepted
 
 from .attempts import refusals, timing
@@ -50,7 +51,7 @@ router = Router(auth=AttemptToken(), tags=["quizzes"])
 def submit_answers(request: HttpRequest, attempt_id: int, body: SubmissionIn) -> HttpResponse:
     """Hand in. The same answers sent again get the same receipt; other answers get 422."""
     issue = _claim_to(request, attempt_id).issue
-    return accepted(hand_in(HandIn(attempt_id, body.answers, timezone.now(), issue)))
+    return accepted(hand_in(HandIn(attempt_id, body.answers, timezone.now(), issue, submitting())))
 
 
 @router.put("/attempts/{attempt_id}/draft", response={200: DraftOut, **REFUSALS})

@@ -79,6 +79,7 @@ def django_environment(stack: Stack) -> dict[str, str]:
     return {
         **stack.environment(),
         "LEVELING_HOME": str(stack.home.path),
+        "FLOWER_URL": stack.flower_url,
         "DJANGO_SETTINGS_MODULE": stack.home.settings.get("LEVELING_SETTINGS", "config.settings"),
     }
 

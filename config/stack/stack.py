@@ -15,7 +15,7 @@ from config.stack.supervisor import Supervisor
 # What `up` remembers of its environment, so that later verbs see the site as its processes do.
 REMEMBERED = re.compile(
     r"(DATABASE|CELERY_BROKER|REDIS|WEB)_URL|LEVELING_(PORT|SETTINGS)|SECRET_KEY\w*|METRICS_TOKEN"
-    r"|ORIGIN_SECRET|TIME_ZONE|(EMAIL|MAIL|WORKERS|ALERT)_\w+"
+    r"|ORIGIN_SECRET|TIME_ZONE|TRACE_URL|(EMAIL|MAIL|WORKERS|ALERT|OTEL)_\w+"
 )
 
 S = TypeVar("S", bound=Server)

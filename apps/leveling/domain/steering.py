@@ -50,7 +50,7 @@ def apply_ladder(snapshot: Snapshot, commands: Commands, policy: Policy) -> None
         )
     for command in commands.values():
         if command.sheddable:
-            rivals = [c for c in commands.values() if _competes(command, c)]
+            rivals = [c for c in commands.values() if competes(command, c)]
             pressures = [snapshot.commands[rival.name].pressure for rival in rivals]
             state = snapshot.commands[command.name]
             state.shed_share = max(pressure.shed_share for pressure in pressures)
@@ -71,6 +71,6 @@ def _saturated(snapshot: Snapshot, command: Declaration[Any]) -> bool:
     return queue.capped or already_paging
 
 
-def _competes(sheddable: Declaration[Any], other: Declaration[Any]) -> bool:
+def competes(sheddable: Declaration[Any], other: Declaration[Any]) -> bool:
     """Both need the same dependency, or the other needs only the database, which all share."""
     return other.dependency in (None, sheddable.dependency) or sheddable.dependency is None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from leveling.domain.declaration import Declaration
 from leveling.domain.figures import span
 from leveling.domain.policy import Policy
-from leveling.domain.steering import Commands, _competes
+from leveling.domain.steering import Commands, competes
 
 
 class Ladder(NamedTuple):
@@ -19,7 +19,7 @@ class Ladder(NamedTuple):
 
 
 def ladder(command: Declaration[Any], commands: Commands, policy: Policy) -> Ladder:
-    yielding = sorted(c.name for c in commands.values() if c.sheddable and _competes(c, command))
+    yielding = sorted(c.name for c in commands.values() if c.sheddable and competes(c, command))
     return Ladder(
         command,
         warn_at=command.objective * policy.warn_at,

@@ -57,7 +57,8 @@ def throughput(state: DependencyState) -> float:
 
 def bulkhead(processes: int, neighbours: Iterable[Declaration[Any]]) -> int:
     """How many of a queue's processes one dependency may hold, given the queue's commands."""
-    needs = {command.dependency for command in neighbours}
+    # The engine's own canary runs for a moment now and then, so nothing is set aside for it.
+    needs = {c.dependency for c in neighbours if not c.name.startswith("leveling.")}
     kept_for_the_database = None in needs
     return max(1, (processes - kept_for_the_database) // max(1, len(needs - {None})))
 

@@ -20,7 +20,7 @@ from leveling.engine.gate import gate
 from leveling.limits import doorbell
 from leveling.store import intake, turns
 from leveling.store.intake import Existing, Row
-from leveling.telemetry import counters, tracing
+from leveling.telemetry import counters, spans
 
 
 def accept_all(command: Declaration[P], submissions: Sequence[Submission[P]]) -> list[Receipt]:
@@ -33,11 +33,12 @@ def accept_each(
     command: Declaration[P], submissions: Sequence[Submission[P]], *, or_none: bool = False
 ) -> list[Receipt | Refused]:
     """With `or_none`, the first refusal is raised, and the caller must roll back."""
+    creation = spans.Creation(command, submissions)
     answers: dict[int, Receipt | Refused] = {}
     rows: list[Row] = []
     for place, submission in enumerate(submissions):
         try:
-            rows.append(_row(command, submission, place))
+            rows.append(_row(command, submission, place, creation.traceparents[place]))
         except Refused as refusal:
             answers[place] = refusal
 
@@ -66,10 +67,11 @@ def accept_each(
 
     results = [answers[place] for place in range(len(submissions))]
     _announce(command, results)
+    creation.end(results)
     return results
 
 
-def _row(command: Declaration[P], submission: Submission[P], place: int) -> Row:
+def _row(command: Declaration[P], submission: Submission[P], place: int, trace: str) -> Row:
     if not submission.key:
         raise Refused(400, "Invalid submission", "The key is empty.")
     check_text("key", submission.key, limits.KEY_LENGTH)
@@ -90,7 +92,7 @@ def _row(command: Declaration[P], submission: Submission[P], place: int) -> Row:
         reference=submission.reference,
         fingerprint=command.fingerprint(submission.payload),
         payload=payload,
-        traceparent=tracing.traceparent(submission.traceparent),
+        traceparent=trace,
         stage=Stage.READY,
         ordering_key=ordering_key,
         position=None,

@@ -8,14 +8,13 @@ from functools import cache
 from typing import Any
 
 from django.db import close_old_connections
-from opentelemetry.trace import SpanKind
 
 from leveling.domain.declaration import Declaration
 from leveling.domain.job import Job
 from leveling.domain.outcomes import LeaseLost, Reject, Retry, Skip, Throttled, Unavailable
 from leveling.domain.windows import LANES
 from leveling.limits.permits import Permits, Signal
-from leveling.telemetry import counters, tracing
+from leveling.telemetry import counters, spans
 
 
 @cache
@@ -77,8 +76,9 @@ class Call:
         reconcile = self.command.hooks.reconcile or (lambda job: None)
         function = reconcile if self.asking else self.command.handler
         try:
-            with tracing.span(permits.dependency.name, SpanKind.CLIENT, [self.job.traceparent], {}):
-                self.result = function(self.job)
+            self.result = spans.call(
+                permits.dependency.name, function, self.job, asking=self.asking
+            )
         except BaseException as error:
             self.error = error
         seconds = time.monotonic() - started

@@ -18,7 +18,7 @@ from leveling.engine.controls import Controls
 from leveling.limits import doorbell, permits
 from leveling.store import dispatch, presence
 from leveling.store.sql import atomic
-from leveling.telemetry import tracing
+from leveling.telemetry import spans, tracing
 
 IDLE_SECONDS = 0.5
 BUSY_SECONDS = 0.1
@@ -115,7 +115,8 @@ class Relay:
     def _publish(self, messages: list[Message]) -> None:
         unsent = {message.epoch for message in messages}
         try:
-            unsent -= self.broker.publish(messages)
+            with spans.sending(messages):
+                unsent -= self.broker.publish(messages)
         finally:
             # A message that got through after all is void by now, and its worker drops it.
             if unsent:

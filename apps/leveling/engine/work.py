@@ -7,8 +7,6 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from opentelemetry.trace import SpanKind
-
 from leveling.domain import registry
 from leveling.domain.declaration import STARTING_TIME, Declaration
 from leveling.domain.job import Job
@@ -22,7 +20,7 @@ from leveling.engine.transactions import transact
 from leveling.limits import doorbell
 from leveling.limits.permits import Permits
 from leveling.store import claims, presence
-from leveling.telemetry import counters, tracing
+from leveling.telemetry import counters, spans
 
 
 class UndeclaredCommand(LookupError):
@@ -34,9 +32,9 @@ def work(name: str, epoch: UUID, permits: Callable[..., Permits] = Permits) -> i
     if (command := registry.commands.get(name)) is None:
         raise UndeclaredCommand(name)
     if (batch := _claim(command, epoch)) is None:
+        counters.add("void_messages", name)
         return 0
-    origins = (entry.traceparent for entry in batch.entries.values())
-    with tracing.span(f"process {command.priority}", SpanKind.CONSUMER, origins, {}):
+    with spans.processing(command, epoch, batch.entries.values(), batch.taken_at):
         jobs = _runnable(batch)
         if dependency := command.dependency:
             limits = batch.patiently(controls.load).limits(dependency)

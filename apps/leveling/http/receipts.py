@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from leveling.domain.states import Status
 from leveling.domain.submission import Receipt, Refused
 from leveling.http.problems import ProblemOut
+from leveling.telemetry import spans
 
 STATUS_URL_NAME = "leveling-operation"
 
@@ -29,6 +30,7 @@ ACCEPTS: dict[Any, Any] = {
 
 
 def accepted(receipt: Receipt) -> HttpResponse:
+    spans.note_receipt(receipt)
     url = status_url(receipt.operation_id)
     body = ReceiptOut(operation_id=receipt.operation_id, status=receipt.status, status_url=url)
     return HttpResponse(

@@ -2,6 +2,12 @@ from django.db import models
 from django.db.models import Q
 
 
+class Alerts(models.Manager["Alert"]):
+    def announced(self) -> models.QuerySet["Alert"]:
+        """Those that are open, and have lasted long enough for their owners to be told."""
+        return self.filter(resolved_at=None, told_at__isnull=False)
+
+
 class Alert(models.Model):
     """One spell of trouble, from when it was first seen until it cleared."""
 
@@ -21,6 +27,8 @@ class Alert(models.Model):
     told_at = models.DateTimeField(null=True)
     told_severity = models.PositiveSmallIntegerField(default=0)
     told_mark = models.BigIntegerField(default=0)
+
+    objects = Alerts()
 
     class Meta:
         default_permissions = ["view"]

@@ -1,9 +1,13 @@
 import json
+import re
 from typing import Any
 
 from django import template
+from django.utils.html import escape
+from django.utils.safestring import mark_safe
 
-from leveling.domain import figures
+from leveling.domain import figures, picture
+from leveling.domain.objectives import Attainment
 
 register = template.Library()
 
@@ -11,6 +15,7 @@ register.filter(figures.span)
 register.filter(figures.rate)
 register.filter(figures.percent)
 register.filter("counted", figures.count)
+register.filter(picture.shedding)
 
 
 @register.filter
@@ -21,3 +26,26 @@ def number(value: float) -> str:
 @register.filter
 def pretty(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+@register.filter
+def tone(level: int) -> str:
+    return ("good", "warn", "bad", "bad")[level]
+
+
+@register.filter
+def part(value: float, whole: float) -> str:
+    """A length on a scale of 100, never localised."""
+    return f"{min(100, 100 * value / whole):.1f}"
+
+
+@register.filter
+def against(attainment: Attainment, target: float) -> str:
+    if attainment.share is None:
+        return ""
+    return "good" if attainment.share >= target else "warn"
+
+
+@register.filter
+def with_code(text: str) -> str:
+    return mark_safe(re.sub("`(.+?)`", r"<code>\1</code>", escape(text)))

@@ -31,6 +31,7 @@ class HandIn(NamedTuple):
     answers: Answers
     received_at: datetime
     issue: int = 0
+    traceparent: str = ""
 
 
 @together
@@ -46,7 +47,10 @@ def hand_in(hand_ins: list[HandIn]) -> list[Receipt | Exception]:
         outcomes.append(outcome)
 
     taken = {each.id: current[each.id] for each in outcomes if isinstance(each, Copy)}
-    requests = [grading_of(copy.id, copy.quiz_id, copy.round) for copy in taken.values()]
+    traces = {each.attempt_id: each.traceparent for each in reversed(hand_ins)}
+    requests = [
+        grading_of(copy.id, copy.quiz_id, copy.round, traces[copy.id]) for copy in taken.values()
+    ]
     receipts = dict(zip(taken, grade.submit_each(requests) if taken else [], strict=True))
     changed = {
         copy.id: copy

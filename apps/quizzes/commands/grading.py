@@ -17,13 +17,16 @@ def tenant_of(quiz_id: int) -> str:
     return f"quiz:{quiz_id}"
 
 
-def grading_of(attempt_id: int, quiz_id: int, round: int) -> Submission[Grading]:
+def grading_of(
+    attempt_id: int, quiz_id: int, round: int, traceparent: str = ""
+) -> Submission[Grading]:
     """An attempt is its own key, whoever hands it in and however often."""
     return Submission(
         Grading(attempt_id=attempt_id),
         key=f"attempt:{attempt_id}:{round}",
         tenant=tenant_of(quiz_id),
         reference=str(attempt_id),
+        traceparent=traceparent,
     )
 
 

@@ -12,7 +12,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
-from leveling import Refused
+from leveling import Refused, submitting
 from quizzes.attempts import timing
 from quizzes.attempts.handing_in import HandIn, hand_in
 from quizzes.attempts.saving import Draft, save_draft
@@ -75,7 +75,7 @@ def _take_answers(
         return again(error % {"n": LONGEST_ANSWER}, 400)
     try:
         if not draft:
-            hand_in(HandIn(attempt.pk, answers, now, attempt.issue))
+            hand_in(HandIn(attempt.pk, answers, now, attempt.issue, submitting()))
         elif not save_draft(Draft(attempt.pk, answers, revision, now, attempt.issue)).saved:
             return again(_("Another window saved newer answers. Save again to replace them."), 409)
     except Refused as refusal:

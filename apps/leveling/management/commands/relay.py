@@ -2,6 +2,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
+from leveling.alerting.watch import watch_monitor
 from leveling.broker.channel import Broker
 from leveling.engine import daemon
 from leveling.engine.relay import Relay
@@ -13,4 +14,9 @@ class Command(BaseCommand):
 
     def handle(self, **_: Any) -> None:
         relay = Relay(Broker())
-        daemon.serve(Process.Kind.RELAY, relay.step, lambda stop: relay.rest())
+
+        def step() -> None:
+            watch_monitor()
+            relay.step()
+
+        daemon.serve(Process.Kind.RELAY, step, lambda stop: relay.rest())

@@ -1,0 +1,102 @@
+"""What the overview shows."""
+
+from datetime import timedelta
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from leveling.admin.base import page_url
+from leveling.alerting.wording import runbook_url
+from leveling.domain import charts, objectives, picture
+from leveling.domain.diagnosis import diagnose
+from leveling.domain.findings import Finding, Kind
+from leveling.domain.situation import SITE, Situation
+from leveling.engine import situation
+from leveling.models import Alert, Replay
+from leveling.store import samples
+
+PERIODS = {"hour": timedelta(hours=1), "day": timedelta(days=1)}
+FINDINGS_UNFOLDED = 5
+
+
+class Link(NamedTuple):
+    label: str
+    url: str
+    acts: bool = False
+
+
+def content(period: str, shown: str) -> dict[str, Any]:
+    now = situation.assess()
+    findings = diagnose(now)
+    period = period if period in PERIODS else "hour"
+    shown = shown if now.owners(shown) else ""
+    archive = charts.Archive(samples.points(PERIODS[period], charts.SLOTS))
+
+    def history(name: str) -> charts.History:
+        rows = picture.commands(now, name or None)
+        return archive.history({row.name: row.objective for row in rows})
+
+    def line(row: picture.Row) -> dict[str, Any]:
+        spark = charts.draw({"age": history(row.name).lateness})
+        return {"row": row, "spark": spark}
+
+    advice = [(finding, _links(finding, now)) for finding in findings]
+    everything = picture.together("all", picture.commands(now))
+    return {
+        "now": now,
+        "verdict": picture.verdict(findings),
+        "advice": advice[:FINDINGS_UNFOLDED],
+        "more_advice": advice[FINDINGS_UNFOLDED:],
+        "all": everything,
+        "accepting": now.attainment.get(SITE, objectives.Attainment()),
+        "objectives": objectives,
+        "period": period,
+        "periods": list(PERIODS),
+        "shown": shown,
+        "charts": _charts(history(shown), now),
+        "queues": [
+            (queue, line(total), list(map(line, rows)))
+            for queue, total, rows in picture.queues(now)
+        ],
+        "tenants": picture.tenants(now),
+        "alerts": Alert.objects.announced().order_by("-severity"),
+        "replays": Replay.objects.filter(state=Replay.State.RUNNING).order_by("pk"),
+    }
+
+
+def _charts(history: charts.History, now: Situation) -> dict[str, charts.Chart]:
+    thresholds = {"warn": now.policy.warn_at, "bad": now.policy.page_at}
+    flows = {"bad": history.failures, "main": history.arrivals, "good": history.completions}
+    return {
+        "age": charts.draw({"main": history.lateness}, thresholds),
+        "depth": charts.draw({"main": history.depth}),
+        "rates": charts.draw(flows),
+    }
+
+
+def _links(finding: Finding, now: Situation) -> list[Link]:
+    name = finding.subject
+
+    def operations(status: str) -> str:
+        return f"{page_url('operation')}?{urlencode({'command': name, 'status': status})}"
+
+    links = []
+    match finding.kind:
+        case Kind.PAUSED:
+            links = [Link(f"Resume {name}", page_url("overview", "resume", name), acts=True)]
+        case Kind.LIMIT:
+            links = [Link("Change the limit", page_url("overview", "limit", name), acts=True)]
+        case Kind.DEAD if name:
+            cohort = urlencode({"command": name, "cause": now.dead[name].top_cause})
+            links = [
+                Link("Replay", f"{page_url('deadletter', 'replay')}?{cohort}", acts=True),
+                Link("See them", f"{page_url('deadletter')}?{urlencode({'command': name})}"),
+            ]
+        case Kind.DEAD:
+            links = [Link("See them", f"{page_url('deadletter')}?operation__isnull=True")]
+        case Kind.UNKNOWN:
+            links = [Link("Resolve", operations("unknown"))]
+        case Kind.LEASE:
+            links = [Link("See it", operations("running"))]
+        case Kind.AGE | Kind.UNDECLARED:
+            links = [Link("See them", operations("queued"))]
+    return [*links, Link("Runbook", runbook_url(finding.kind))]

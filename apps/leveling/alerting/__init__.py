@@ -1,0 +1,1 @@
+"""Alerts. They need only PostgreSQL, so they get out when the broker, Redis or a worker is down."""

@@ -1,0 +1,102 @@
+"""The situation as rows, for the console and the terminal alike."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from leveling.domain.findings import Finding, Kind
+from leveling.domain.ladder import Level
+from leveling.domain.objectives import Attainment
+from leveling.domain.situation import Situation
+from leveling.domain.snapshot import CommandState, Depth, QueueState, Rates
+from leveling.domain.symptoms import level_of
+
+LARGEST_TENANTS = 5
+
+_STOPPED = (Kind.MONITOR, Kind.RELAY, Kind.BROKER, Kind.REDIS, Kind.WORKERS, Kind.BREAKER)
+_BROKEN = (Kind.AGE, Kind.ACCEPTANCE, Kind.COMPLETION)
+
+
+@dataclass(frozen=True)
+class Row:
+    """A command, or several together. The age is that of the one nearest to its objective."""
+
+    name: str
+    level: Level
+    age: float
+    objective: float
+    state: CommandState
+    done: Attainment
+
+    @property
+    def idle(self) -> bool:
+        depth, rates = self.state.depth, self.state.rates
+        return not (
+            depth.open or depth.dead or depth.unknown or rates.arrivals or rates.completions
+        )
+
+
+def commands(now: Situation, under: str | None = None) -> list[Row]:
+    return [
+        Row(
+            command.name,
+            level_of(command, state),
+            state.depth.oldest_age,
+            command.objective.total_seconds(),
+            state,
+            now.attainment.get(command.name, Attainment()),
+        )
+        for command, state in sorted(now.under(under), key=lambda each: each[0].name)
+    ]
+
+
+def together(name: str, rows: list[Row]) -> Row:
+    worst = max(rows, key=lambda row: row.age / row.objective, default=None)
+    states = [row.state for row in rows]
+    depth = {f: sum(getattr(s.depth, f) for s in states) for f in ("open", "dead", "unknown")}
+    flows = ("arrivals", "completions", "failures")
+    return Row(
+        name,
+        max((row.level for row in rows), default=Level.CALM),
+        worst.age if worst else 0,
+        worst.objective if worst else 1,
+        CommandState(
+            depth=Depth(**depth),
+            rates=Rates(**{f: sum(getattr(s.rates, f) for s in states) for f in flows}),
+            deferring=any(state.deferring for state in states),
+            shed_share=max((state.shed_share for state in states), default=0),
+        ),
+        Attainment(sum(row.done.met for row in rows), sum(row.done.missed for row in rows)),
+    )
+
+
+def queues(now: Situation) -> list[tuple[QueueState, Row, list[Row]]]:
+    return [
+        (queue, together(name, rows := commands(now, name)), rows)
+        for name, queue in now.snapshot.queues.items()
+    ]
+
+
+def tenants(now: Situation) -> list[tuple[str, int]]:
+    waiting: Counter[str] = Counter()
+    for share in now.snapshot.tenants:
+        waiting[share.tenant] += share.open
+    return waiting.most_common(LARGEST_TENANTS)
+
+
+def shedding(state: CommandState) -> str:
+    if state.shed_share:
+        return f"refusing {state.shed_share:.0%}"
+    return "deferring" if state.deferring else ""
+
+
+def verdict(findings: list[Finding]) -> tuple[Level, str]:
+    """Are we keeping our promise?"""
+    level = max((each.severity for each in findings), default=Level.CALM)
+    kinds = {each.kind for each in findings if each.severity}
+    if kinds.intersection(_STOPPED) or any(
+        each.kind == Kind.PAUSED and each.severity for each in findings
+    ):
+        return level, "Part of the system has stopped"
+    if kinds.intersection(_BROKEN):
+        return level, "An objective is at risk" if level < Level.PAGE else "Work is running late"
+    return level, "On time, but something needs you" if kinds else "Everything is on time"

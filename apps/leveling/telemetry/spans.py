@@ -1,0 +1,197 @@
+"""The spans of a command's way, named by OpenTelemetry's messaging conventions.
+
+A span never records an error's message, which may quote a customer.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from opentelemetry import trace
+from opentelemetry.trace import Link, Span, SpanKind, StatusCode
+
+from leveling.conf import config
+from leveling.domain.declaration import Declaration
+from leveling.domain.entry import Entry
+from leveling.domain.job import Job
+from leveling.domain.outcomes import ABSENT, Outcome
+from leveling.domain.submission import Receipt, Refused, Submission
+from leveling.telemetry import tracing
+from leveling.telemetry.tracing import Scope, tracer
+
+# For the threads that make an operation's calls, which do not inherit the worker's context.
+_running: dict[UUID, str] = {}
+
+
+class Creation:
+    """One span for each request whose submissions are being accepted together."""
+
+    def __init__(self, command: Declaration[Any], submissions: Sequence[Submission[Any]]) -> None:
+        own = tracing.submitting()
+        self.traceparents = [tracing.well_formed(s.traceparent or own) for s in submissions]
+        self._spans: dict[str, Span] = {}
+        if tracing.enabled():
+            self._origins = self.traceparents
+            for origin in set(self._origins):
+                name, attributes = _messaging("create", command)
+                context = tracing.under(origin)
+                self._spans[origin] = tracer.start_span(
+                    name, context, SpanKind.PRODUCER, attributes
+                )
+            self.traceparents = [tracing.traceparent_of(self._spans[o]) for o in self._origins]
+
+    def end(self, results: Sequence[Receipt | Refused]) -> None:
+        if not self._spans:
+            return
+        answers = defaultdict(list)
+        for origin, result in zip(self._origins, results, strict=True):
+            answers[origin].append(result)
+        for origin, span in self._spans.items():
+            if len(answers[origin]) == 1:
+                span.set_attributes(_answer(answers[origin][0]))
+            else:
+                span.set_attribute("messaging.batch.message_count", len(answers[origin]))
+            span.end()
+
+
+def note_receipt(receipt: Receipt) -> None:
+    """On the request's own span, since an app may answer a repeat without asking the engine."""
+    if tracing.enabled():
+        trace.get_current_span().set_attributes(_answer(receipt))
+
+
+@contextmanager
+def sending(messages: Iterable[Any]) -> Iterator[None]:
+    """Around the publication of messages, each with a command, epoch, size and traceparents."""
+    with ExitStack() as spans:
+        for message in messages if tracing.enabled() else ():
+            name, attributes = _messaging("send", message.command)
+            attributes |= _batch(message.epoch, message.size)
+            spans.enter_context(_span(name, SpanKind.CLIENT, message.traceparents, attributes))
+        yield
+
+
+@contextmanager
+def processing(
+    command: Declaration[Any], epoch: UUID, entries: Collection[Entry], taken_at: datetime
+) -> Iterator[None]:
+    """A batch's span links to its operations' traces, and each of those gets a span of its own."""
+    with ExitStack() as stack:
+        if len(entries) == 1:
+            (only,) = entries
+            stack.enter_context(_serving(only.id, only.traceparent))
+        if tracing.enabled():
+            name, attributes = _messaging("process", command)
+            attributes["leveling.worker.version"] = config().release
+            origins = [entry.traceparent for entry in entries]
+            of_batch = attributes | _batch(epoch, len(entries))
+            batch = stack.enter_context(_span(name, SpanKind.CONSUMER, origins, of_batch))
+            for entry in entries:
+                span = batch
+                if len(entries) > 1:
+                    context, links = (
+                        tracing.under(entry.traceparent),
+                        [Link(batch.get_span_context())],
+                    )
+                    span = tracer.start_span(f"run {command.name}", context, links=links)
+                    stack.callback(span.end)
+                if span.is_recording():
+                    span.set_attributes(attributes | _operation(entry, taken_at))
+                _running[entry.id] = tracing.traceparent_of(span)
+                stack.callback(_running.pop, entry.id, None)
+        yield
+
+
+def call(dependency: str, function: Any, job: Job[Any], *, asking: bool) -> Any:
+    """Run a handler, or a reconciler, as the given operation."""
+    with _serving(job.id, job.traceparent):
+        if not tracing.enabled():
+            return function(job)
+        name = f"{'reconcile' if asking else 'call'} {dependency}"
+        attributes = {"peer.service": dependency, "leveling.operation.id": str(job.id)}
+        with _span(name, SpanKind.CLIENT, [_running.get(job.id, "")], attributes) as span:
+            outcome = "in doubt"
+            try:
+                result = function(job)
+                unanswered = asking and result is None
+                outcome = "absent" if result is ABSENT else outcome if unanswered else "succeeded"
+                return result
+            except Outcome as error:
+                outcome = type(error).__name__.lower()
+                raise
+            finally:
+                span.set_attribute("leveling.dependency.result", outcome)
+
+
+@contextmanager
+def _serving(operation_id: UUID, traceparent: str) -> Iterator[None]:
+    token = tracing.scope.set(Scope(traceparent, operation_id))
+    try:
+        yield
+    finally:
+        tracing.scope.reset(token)
+
+
+@contextmanager
+def _span(
+    name: str, kind: SpanKind, traceparents: Iterable[str], attributes: dict[str, Any]
+) -> Iterator[Span]:
+    """Continues the trace of a lone origin, and links to those of several."""
+    origins = set(traceparents)
+    parent = next(iter(origins)) if len(origins) == 1 else ""
+    links = [Link(tracing.ids_of(origin)) for origin in origins if origin and not parent]
+    with tracer.start_as_current_span(
+        name,
+        tracing.under(parent),
+        kind,
+        attributes,
+        links,
+        record_exception=False,
+        set_status_on_exception=False,
+    ) as span:
+        try:
+            yield span
+        except BaseException as error:
+            span.set_attribute("error.type", type(error).__name__)
+            span.set_status(StatusCode.ERROR)
+            raise
+
+
+def _messaging(operation: str, command: Declaration[Any]) -> tuple[str, dict[str, Any]]:
+    queue = f"{config().queue_prefix}{command.priority}"
+    return f"{operation} {queue}", {
+        "messaging.system": "rabbitmq",
+        "messaging.operation.name": operation,
+        "messaging.operation.type": operation,
+        "messaging.destination.name": queue,
+        "leveling.command": command.name,
+        "leveling.priority": str(command.priority),
+    }
+
+
+def _batch(epoch: UUID, size: int) -> dict[str, Any]:
+    return {"messaging.message.id": str(epoch)} | (
+        {"messaging.batch.message_count": size} if size > 1 else {}
+    )
+
+
+def _operation(entry: Entry, taken_at: datetime) -> dict[str, Any]:
+    return {
+        "leveling.operation.id": str(entry.id),
+        "leveling.queued_at": entry.received_at.isoformat(),
+        "leveling.taken_at": taken_at.isoformat(),
+        "leveling.age": (taken_at - entry.received_at).total_seconds(),
+        "leveling.attempt": entry.attempts + 1,
+    }
+
+
+def _answer(result: Receipt | Refused) -> dict[str, Any]:
+    if isinstance(result, Refused):
+        return {"leveling.idempotency.result": "conflict" if result.status == 422 else "refused"}
+    return {
+        "leveling.idempotency.result": "repeated" if result.repeated else "new",
+        "leveling.operation.id": str(result.operation_id),
+    }
