@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.core.checks import CheckMessage, Error, Warning, register
+from django.core.checks import CheckMessage, Error, Info, register
 from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.core.validators import validate_email
 
@@ -25,7 +25,7 @@ def check_owners(**_: Any) -> list[CheckMessage]:
     owners = {contacts.OPERATOR, *(command.owner for command in registry.commands.values())}
     if unheard := sorted(each for each in owners if not contacts.addresses(_directory(), [each])):
         hint = 'Set LEVELING["ALERTS"]. The addresses of "operator" stand in for any owner.'
-        return [Warning(f"Nobody is alerted for {', '.join(unheard)}.", hint, id="leveling.W020")]
+        return [Info(f"Nobody is alerted for {', '.join(unheard)}.", hint, id="leveling.I020")]
     return []
 
 

@@ -21,6 +21,7 @@ BUCKETS = (0.005, 0.025, 0.1, 0.3, 1, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 
 
 _buffer: defaultdict[Series, float] = defaultdict(float)
 _lock = threading.Lock()
+_sending = threading.Lock()
 
 
 def add(*series: str, amount: float = 1) -> None:
@@ -48,6 +49,12 @@ def read() -> dict[Series, float]:
 
 
 def flush() -> None:
+    """Also waits for a flush that is under way, which a process about to exit would cut short."""
+    with _sending:
+        _send()
+
+
+def _send() -> None:
     with _lock:
         pending = dict(_buffer)
         _buffer.clear()
@@ -62,8 +69,8 @@ def flush() -> None:
 
 
 def _start_afresh() -> None:
-    global _lock
-    _lock = threading.Lock()
+    global _lock, _sending
+    _lock, _sending = threading.Lock(), threading.Lock()
     _buffer.clear()
 
 
