@@ -15,7 +15,7 @@ from orders import keys
 from orders.models import Shop
 from orders.schemas import OrderIn
 from quizzes.schemas import SubmissionIn
-from quizzes.tokens import attempt_id_in
+from quizzes.tokens import claim_in
 
 # Building these reads PgQueuer's settings, which is too slow to do for each request.
 BUILDERS = {name: getattr(Queries(None), name) for name in ("qbe", "qbq", "qbs")}
@@ -34,9 +34,10 @@ application = FastAPI(lifespan=lifespan)
 
 @application.post("/api/attempts/{attempt_id}/submission")
 async def submit(attempt_id: int, body: SubmissionIn, request: Request) -> JSONResponse:
-    if attempt_id_in(token_of(request)) != attempt_id:
+    claim = claim_in(token_of(request))
+    if claim is None or claim.attempt_id != attempt_id:
         raise HTTPException(401)
-    return await accept(work.submission(attempt_id, body))
+    return await accept(work.submission(claim, body))
 
 
 @application.post("/api/orders")

@@ -17,7 +17,7 @@ from benchmarks.peers import work
 from orders.keys import shop_of
 from orders.schemas import OrderIn
 from quizzes.schemas import SubmissionIn
-from quizzes.tokens import attempt_id_in
+from quizzes.tokens import claim_in
 
 queue = import_module(settings.PEER_QUEUE)
 Body = TypeVar("Body", bound=pydantic.BaseModel)
@@ -51,12 +51,12 @@ def accept(intake: work.Intake) -> Response:
 
 
 class Submission(APIView):
-    authentication_classes = [bearer(attempt_id_in)]
+    authentication_classes = [bearer(claim_in)]
 
     def post(self, request: Request, attempt_id: int) -> Response:
-        if request.auth != attempt_id:
+        if request.auth.attempt_id != attempt_id:
             raise PermissionDenied
-        return accept(work.submission(attempt_id, validated(SubmissionIn, request)))
+        return accept(work.submission(request.auth, validated(SubmissionIn, request)))
 
 
 class Orders(APIView):

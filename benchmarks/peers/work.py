@@ -16,15 +16,18 @@ from orders.schemas import OrderIn
 from quizzes.grading import Key
 from quizzes.keys import key_of
 from quizzes.schemas import SubmissionIn
+from quizzes.tokens import Claim
 
 Row = Sequence[Any]
 Run = Callable[[str, Row], Row | None]
 
 HAND_IN = """
     UPDATE quizzes_attempt SET answers = %s::jsonb, handed_in_at = now()
-    WHERE id = %s AND handed_in_at IS NULL AND deadline > now() RETURNING id
+    WHERE id = %s AND issue = %s AND handed_in_at IS NULL AND deadline > now() RETURNING id
 """
-SAME_ANSWERS = "SELECT id FROM quizzes_attempt WHERE answers = %s::jsonb AND id = %s"
+SAME_ANSWERS = """
+    SELECT id FROM quizzes_attempt WHERE answers = %s::jsonb AND id = %s AND issue = %s
+"""
 PLACE = """
     INSERT INTO orders_order (
         shop_id, reference, fingerprint, confirmation, email, name, language, currency, lines, total
@@ -61,8 +64,8 @@ class Intake(NamedTuple):
     repeat: tuple[str, Row]
 
 
-def submission(attempt_id: int, body: SubmissionIn) -> Intake:
-    values = [to_json(body.answers).decode(), attempt_id]
+def submission(claim: Claim, body: SubmissionIn) -> Intake:
+    values = [to_json(body.answers).decode(), claim.attempt_id, claim.issue]
     return Intake("grade", (HAND_IN, values), (SAME_ANSWERS, values))
 
 

@@ -7,7 +7,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from functools import cache
 from pathlib import Path
 
@@ -59,11 +58,9 @@ class Peer(Contender):
     def serve(self) -> None:
         if "web" not in self.running:
             address = [f"--host={LOOPBACK}", f"--port={self.port}"]
-            web = self.running["web"] = self._spawn("granian", *address, self.setup.web)
-            while not is_listening(self.port):
-                if web.poll() is not None:
-                    raise Wrong(f"its web server stopped: see logs/{self.name}.log")
-                time.sleep(0.05)
+            self.running["web"] = self._spawn("granian", *address, self.setup.web)
+        waiting = f"its web server starting (see logs/{self.name}.log)"
+        database.wait_for(lambda: is_listening(self.port), 1, waiting)
         usage.settle(self.pids())
 
     def reset(self) -> None:
