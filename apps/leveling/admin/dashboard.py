@@ -36,8 +36,8 @@ def content(period: str, shown: str) -> dict[str, Any]:
         return archive.history({row.name: row.objective for row in rows})
 
     def line(row: picture.Row) -> dict[str, Any]:
-        spark = charts.draw({"age": history(row.name).lateness})
-        return {"row": row, "spark": spark}
+        ages = history(row.name).lateness
+        return {"row": row, "spark": any(ages.values()) and charts.draw({"age": ages})}
 
     advice = [(finding, _links(finding, now)) for finding in findings]
     everything = picture.together("all", picture.commands(now))
