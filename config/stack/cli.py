@@ -40,7 +40,9 @@ def main() -> None:
 def usage() -> str:
     verbs = {**VERBS, "help": "list the management commands: each is a verb too, such as backlog"}
     lines = [f"  {verb:<6}{purpose}" for verb, purpose in verbs.items()]
-    checkout = "In a checkout, write ./dev VERB. It also has test [pytest arguments] and bench."
+    checkout = (
+        "In a checkout, write ./dev VERB. It also has test [pytest arguments], bench and drill."
+    )
     return "\n".join(["usage: leveling VERB [--help]", "", *lines, "", checkout])
 
 

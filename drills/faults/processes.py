@@ -11,7 +11,10 @@ from drills.rig import Rig
 from drills.rig.single import kill_tree, tree
 from tests.support.providers import Stall
 
-HOLDERS = "SELECT DISTINCT worker FROM leveling_outbox WHERE epoch IS NOT NULL AND running"
+HOLDERS = """
+    SELECT DISTINCT substring(worker FROM '[0-9]+$')::int FROM leveling_outbox
+    WHERE epoch IS NOT NULL AND running
+"""
 GRACE_SECONDS = 60
 
 
@@ -43,7 +46,7 @@ def busy_worker(scene: Scene) -> tuple[str, psutil.Process]:
     for _ in range(20):
         everyone = until(children, "a worker")
         [rows] = until(lambda: [scene.rig.sql(HOLDERS)], "PostgreSQL")
-        pids = {int(worker.rpartition(":")[2]) for (worker,) in rows}
+        pids = {pid for (pid,) in rows}
         if busy := [(pool, child) for pool, child in everyone if child.pid in pids]:
             return scene.random.choice(busy)
     return scene.random.choice(everyone)
