@@ -1,11 +1,14 @@
 import math
 from dataclasses import dataclass
+from itertools import cycle
 from random import Random
 
 from drills.faults import FAULTS, Fault
 from drills.rig import Cluster, Rig
 
 APART = ("lose-leader", "lose-machine", "promote-standby")
+# Restarts that can take a minute on a busy machine, in which no other fault meets any work.
+LONG = ("kill-rabbitmq", "wipe-rabbitmq", "rolling-deploy", "replay-old-schema")
 
 
 @dataclass(frozen=True)
@@ -21,10 +24,13 @@ class Plan:
     """No fault starts later than this, and the drill checks as far as it got."""
 
     def schedule(self, seed: int) -> list[Fault]:
-        """Every kind once, shuffled, and then again."""
+        """Every kind once, shuffled, and then again. A long kind comes every fourth round."""
         random, names = Random(seed), []
+        brief = [kind for kind in self.kinds if kind not in LONG] or self.kinds
+        rounds = cycle([self.kinds, brief, brief, brief])
         while len(names) < self.faults:
-            names += random.sample(self.kinds, len(self.kinds))
+            kinds = next(rounds)
+            names += random.sample(kinds, len(kinds))
         return [FAULTS[name] for name in names[: self.faults]]
 
 
@@ -40,6 +46,6 @@ ACROSS_MACHINES = (
 PLANS = {
     "short": Plan(QUICK, len(QUICK), 5_000, gap=1.5),
     "all": Plan(EVERYTHING, len(EVERYTHING), 50_000, gap=4),
-    "full": Plan(EVERYTHING, 200, 1_000_000, gap=5.4),
+    "full": Plan(EVERYTHING, 200, 1_000_000, gap=4),
     "cluster": Plan(ACROSS_MACHINES, len(ACROSS_MACHINES), 20_000, gap=4, at_once=1, rig=Cluster),
 }
