@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from .grading import Kind, Question
 from .grading.numbers import comma_groups_thousands, read_number
+from .grading.questions import CHOICES
 from .grading.rules import EVERYTHING, ROUNDING_SLACK
 from .grading.text import literal_parts
 from .schemas import LONGEST_ANSWER, MOST_OPTIONS
@@ -40,7 +41,7 @@ def fault_in(question: Question) -> str | None:
         return _("Each answer needs a text of at most %(n)d characters.") % {"n": LONGEST_ANSWER}
     if any(abs(weight) > EVERYTHING for weight in weights):
         return _("A weight must be between -100 and 100.")
-    if question.kind in (Kind.SINGLE, Kind.MULTIPLE) and len(weights) < 2:
+    if question.kind in CHOICES and len(weights) < 2:
         return _("A choice needs at least two answers.")
     if question.kind != Kind.MULTIPLE:
         return None if EVERYTHING in weights else _("One answer must be right, for full credit.")

@@ -12,7 +12,7 @@ Id = Annotated[str, Field(max_length=40)]
 Answer = Annotated[
     Annotated[str, Field(max_length=LONGEST_ANSWER)]
     | bool
-    | Annotated[list[Id | int], Field(max_length=MOST_OPTIONS)]
+    | Annotated[list[Id | int], Field(max_length=MOST_OPTIONS, fail_fast=True)]
     | int
     | float
     | None,

@@ -11,6 +11,9 @@ class Kind(StrEnum):
     SHORT_TEXT = "short_text"
 
 
+CHOICES = (Kind.SINGLE, Kind.MULTIPLE)
+
+
 @dataclass(frozen=True)
 class Option:
     """A choice to tick, or an accepted number or text. The weight is a percentage."""

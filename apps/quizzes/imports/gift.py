@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from quizzes.grading import Kind, Option, Question
 from quizzes.grading.numbers import read_number
+from quizzes.grading.questions import CHOICES
 from quizzes.question_checks import fault_in, key_number, risk_in
 from quizzes.schemas import MOST_OPTIONS, MOST_QUESTIONS
 
@@ -31,6 +32,12 @@ class Gift:
     questions: list[Question] = field(default_factory=list)
     skipped: list[Note] = field(default_factory=list)
     warnings: list[Note] = field(default_factory=list)
+
+    @property
+    def order_gives_key_away(self) -> bool:
+        """Moodle shuffles choices, so its users tend to write the right one first."""
+        leads = [each.options[0].weight > 0 for each in self.questions if each.kind in CHOICES]
+        return len(leads) > 1 and sum(leads) > len(leads) / 2
 
 
 def gift_text_of(file: IO[bytes]) -> str:

@@ -1,3 +1,5 @@
+import random
+from dataclasses import replace
 from datetime import timedelta
 
 from django.contrib.auth.models import User
@@ -6,6 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from quizzes.authoring import add_questions
+from quizzes.grading.questions import CHOICES, Question
 from quizzes.models import Quiz
 
 from .files import Unreadable
@@ -25,5 +28,13 @@ def import_quiz(gift: Gift, *, title: str, language: str, author: User | None) -
         opens_at=now,
         closes_at=now + timedelta(days=7),
     )
-    add_questions(quiz, gift.questions)
+    questions = map(_shuffled, gift.questions) if gift.order_gives_key_away else gift.questions
+    add_questions(quiz, list(questions))
     return quiz
+
+
+def _shuffled(question: Question) -> Question:
+    """Before they are stored, so that the choices' ids tell nothing either."""
+    if question.kind not in CHOICES:
+        return question
+    return replace(question, options=tuple(random.sample(question.options, len(question.options))))

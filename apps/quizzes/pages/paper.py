@@ -10,6 +10,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from quizzes.grading import Key, Kind, Question
+from quizzes.grading.questions import CHOICES
 from quizzes.schemas import LONGEST_ANSWER, Answers, SubmissionIn
 
 
@@ -67,6 +68,6 @@ def _field(question: Question, number: int, values: tuple[str, ...], language: s
 def _choices(question: Question) -> list[Choice]:
     if question.kind == Kind.TRUE_FALSE:
         return [Choice("true", _("True")), Choice("false", _("False"))]
-    if question.kind in (Kind.SINGLE, Kind.MULTIPLE):
+    if question.kind in CHOICES:
         return [Choice(option.id, option.text) for option in question.options]
     return []

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cache
+from itertools import starmap
 
 from django.db import transaction
 from django.utils import timezone
@@ -50,6 +51,7 @@ def gradebook(quiz: Quiz, sittings: Sequence[int]) -> Iterator[Row]:
     def points(place: int, credit: int) -> Decimal:
         return round_points(questions[place].points * credit / FULL_CREDIT)
 
+    ungraded = [None] * len(questions)
     labels = {name: str(label) for name, label in LABELS.items()}
     zone, yes = timezone.get_current_timezone(), _("yes")
     rows = attempts.order_by(*BY_CLASS_AND_NAME).values_list(
@@ -63,7 +65,7 @@ def gradebook(quiz: Quiz, sittings: Sequence[int]) -> Iterator[Row]:
             score,
             max_score,
             None if override is None else yes,
-            *(points(*each) for each in enumerate(credits if revision == quiz.revision else [])),
+            *(starmap(points, enumerate(credits)) if revision == quiz.revision else ungraded),
         ]
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from quizzes.grading import FULL_CREDIT, Kind, Question
+from quizzes.grading.questions import CHOICES
 from quizzes.keys import key_of
 from quizzes.models import Attempt
 
@@ -34,7 +35,7 @@ def review(attempt: Attempt) -> list[Line]:
 
 def _in_words(question: Question, answer: object) -> str:
     names = {}
-    if question.kind in (Kind.SINGLE, Kind.MULTIPLE):
+    if question.kind in CHOICES:
         names = {option.id: option.text for option in question.options}
     elif question.kind == Kind.TRUE_FALSE:
         names = {"true": _("True"), "false": _("False")}

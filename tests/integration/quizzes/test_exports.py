@@ -49,6 +49,11 @@ def test_a_csv_imports_again_as_the_same_pupils(download, language):
     assert (entry.id, entry.class_name) == ("007", "3E2")
 
 
+def test_a_pupil_with_no_mark_has_a_whole_row(sitting, teacher):
+    text = teacher.get(admin_url("quiz_gradebook", sitting.quiz.pk), {"csv": "en"}).text
+    assert [len(row) for row in csv.reader(io.StringIO(text))] == [15] * 4
+
+
 def test_only_text_that_excel_would_retype_gets_a_tab():
     retyped, plain = ["007", "6-1", "6 A", "6 1", "Faux"], ["7", "6A", "6e B", "Fauxel"]
     [row] = csv.reader([as_csv([retyped + plain], "en").decode("utf-8-sig")])

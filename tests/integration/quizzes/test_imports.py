@@ -5,6 +5,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
+from quizzes.imports.gift import read_gift
+from quizzes.imports.quiz import import_quiz
 from quizzes.models import Attempt, Pupil, Quiz, School, SchoolClass
 from tests.integration.quizzes.school import Teacher, admin_url
 
@@ -101,3 +103,19 @@ def test_a_gift_file_is_previewed_before_anything_is_stored(teacher):
     assert [each.kind for each in quiz.questions.all()] == ["single", "numeric"]
     binary = teacher.post(url, {"file": SimpleUploadedFile("a.png", b"\0\x81"), "language": "en"})
     assert "not text" in binary.text
+
+
+def imported_choices(text):
+    quiz = import_quiz(read_gift(text, "en"), title="Sample", language="en", author=None)
+    return [list(each.options.values_list("text", "right")) for each in quiz.questions.all()]
+
+
+def test_choices_are_shuffled_when_their_order_would_give_the_key_away(db):
+    questions = imported_choices("Q {=a ~b ~c}\n\n" * 100)
+    assert all(sorted(each) == [("a", True), ("b", False), ("c", False)] for each in questions)
+    assert {each.index(("a", True)) for each in questions} == {0, 1, 2}
+
+
+def test_choices_that_the_teacher_mixed_keep_their_order(db):
+    questions = imported_choices("Q {=a ~b ~none}\n\nQ {~a =b ~none}\n\n" * 10)
+    assert {tuple(text for text, _ in each) for each in questions} == {("a", "b", "none")}

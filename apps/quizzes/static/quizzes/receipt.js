@@ -25,7 +25,7 @@ export async function awaitMark(wait) {
 }
 
 export function showTime(moment) {
-  if (moment) part("received-at").textContent ||= new Date(moment).toLocaleString(language);
+  if (moment) part("received-at").textContent ||= new Date(moment).toLocaleString(language, { timeZoneName: "short" });
 }
 
 function show({ status, score, max_score: outOf, late, received_at: receivedAt }) {
