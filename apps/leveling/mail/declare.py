@@ -55,7 +55,7 @@ def _prepare(job: Job[Any], composed: Mail) -> dict[str, Any]:
 def _reconcile(job: Job[Any]) -> Any:
     provider = providers.current()
     # Another account has never heard of this mail, and its "no" would prove nothing.
-    if not job.prepared or job.prepared["account"] != provider.account or not job.first_called_at:
+    if not (job.prepared and job.first_called_at and provider.is_account(job.prepared["account"])):
         return None
     letter = job.prepared["letter"]
     found = provider.find(letter, age=job.now - job.first_called_at, asked=job.asked)

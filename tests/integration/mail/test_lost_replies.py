@@ -53,6 +53,21 @@ def test_a_call_that_never_arrived_is_sent_in_the_end(front, send_through, let_p
     assert front.events() == SENT
 
 
+def test_a_doubt_is_still_settled_after_the_secret_key_rotates(
+    front, send_through, let_pass, settings
+):
+    server = send_through(ResendServer())
+    server.fail(LoseReply())
+    front.order()
+    let_pass(seconds=0)
+    assert front.events() == ["order_received"]
+    settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = "a new key", [settings.SECRET_KEY]
+    settings.LEVELING_MAIL = dict(settings.LEVELING_MAIL)  # as a restart would
+    let_pass(hours=1, working=False)
+
+    assert (len(server.accepted), front.events()) == (1, SENT)
+
+
 def test_an_expired_resend_key_is_not_trusted(front, send_through, let_pass):
     server = send_through(ResendServer())
     server.fail(LoseReply())

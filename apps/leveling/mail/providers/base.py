@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from django.conf import settings as django_settings
 from django.utils.crypto import salted_hmac
 
 from leveling.mail.conf import MailSettings
@@ -27,9 +28,15 @@ class Provider:
         self.sender = settings.sender_address
         self.sender_name = settings.sender_name
         self.domain = self.sender.rpartition("@")[2]
-        self.account = salted_hmac(
-            "leveling.mail", f"{self.url.netloc} {self.sender}", algorithm="sha256"
-        ).hexdigest()[:16]
+        self.account = self._account_under(django_settings.SECRET_KEY)
+
+    def is_account(self, account: str) -> bool:
+        keys = [django_settings.SECRET_KEY, *django_settings.SECRET_KEY_FALLBACKS]
+        return account in map(self._account_under, keys)
+
+    def _account_under(self, key: str) -> str:
+        login = f"{self.url.netloc} {self.sender}"
+        return salted_hmac("leveling.mail", login, key, algorithm="sha256").hexdigest()[:16]
 
     @property
     def on_loopback(self) -> bool:
