@@ -23,6 +23,7 @@ _HEADINGS = {
     "first": re.compile(r"(first|given)name|prenom"),
 }
 _MOST_LINES = 2**20  # empty ones included: a whole spreadsheet
+_LONGEST_LINE = 100_000
 _PREAMBLE = 30  # lines of title that may come before the headings
 
 
@@ -110,8 +111,14 @@ def _layout(text: str) -> tuple[str, int, dict[str, int]]:
 
 
 def _rows(text: str, delimiter: str, *, strict: bool = False) -> Any:
-    lines = io.StringIO(text, newline="")
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    return csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _lines(text: str) -> Iterator[str]:
+    for number, line in enumerate(io.StringIO(text, newline=""), 1):
+        if len(line) > _LONGEST_LINE:
+            raise _unreadable(f"Line {number} is longer than {_LONGEST_LINE:,} characters.")
+        yield line
 
 
 def _tidy(cell: str) -> str:

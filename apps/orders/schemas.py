@@ -77,7 +77,7 @@ class OrderIn(Body):
     name: Line = ""
     language: Language | None = None
     currency: Annotated[str, AfterValidator(money.clean_currency), Field(examples=["EUR"])]
-    lines: list[LineIn] = Field(min_length=1, max_length=1000)
+    lines: list[LineIn] = Field(min_length=1, max_length=1000, fail_fast=True)
 
     @field_validator("lines")
     @classmethod

@@ -8,6 +8,9 @@ from pydantic_core import from_json
 
 from leveling.domain.submission import Refused
 
+# Pydantic makes an error, of a kilobyte, for every field that it does not know.
+MOST_FIELDS = 10_000
+
 
 class StrictParser(Parser):
     """JSON that PostgreSQL can store. The decoder refuses lone surrogates and deep nesting."""
@@ -20,12 +23,20 @@ class StrictParser(Parser):
             raise Refused(400, "Invalid JSON", f"The body is not valid JSON: {error}.") from None
         if b"\\u0000" in body and (path := next(_paths_with_nul(data, "body"), None)):
             raise Refused(422, "Invalid request", f"{path}: a NUL character is not allowed.")
+        if len(body) > MOST_FIELDS and body.count(b":") > MOST_FIELDS and _has_wide_object(data):
+            raise Refused(422, "Invalid request", f"An object has at most {MOST_FIELDS:,} fields.")
         return data
 
 
 def too_large() -> Refused:
     most = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     return Refused(413, "Too large", f"The body may hold up to {most:,} bytes.")
+
+
+def _has_wide_object(value: Any) -> bool:
+    if isinstance(value, dict):
+        return len(value) > MOST_FIELDS or any(map(_has_wide_object, value.values()))
+    return isinstance(value, list) and any(map(_has_wide_object, value))
 
 
 def _paths_with_nul(value: Any, path: str) -> Iterator[str]:

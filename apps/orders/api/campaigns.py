@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from ninja import File, Form, Router, UploadedFile
 from ninja.errors import ValidationError as InvalidRequest
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 
 from leveling import Status
 from leveling.http import ACCEPTS, Problem, ProblemOut, idempotency_key
@@ -15,6 +16,7 @@ from orders.models import Campaign
 from orders.schemas import MAX_RECIPIENTS, CampaignIn, CampaignWords, RecipientIn
 
 router = Router()
+_MOST_FIELDS = 100
 
 
 class CampaignOut(BaseModel):
@@ -47,11 +49,11 @@ def start_campaign(request: HttpRequest) -> HttpResponse:
     idempotency_key(request)
     # Read here, once the key is known good, because it may be far larger than any other body.
     body = request.read(recipients.MAX_BYTES + 1)
-    # Counting commas bounds what parsing could cost, before it is spent.
-    if len(body) > recipients.MAX_BYTES or body.count(b",") > 5 * MAX_RECIPIENTS:
+    # Each value follows a comma or a bracket, so this bounds what parsing could cost.
+    if len(body) > recipients.MAX_BYTES or sum(map(body.count, b",[{")) > 5 * MAX_RECIPIENTS:
         raise recipients.too_long()
     try:
-        wanted = CampaignIn.model_validate_json(body)
+        wanted = CampaignIn.model_validate(_decoded(body))
     except ValidationError as error:
         faults = error.errors(include_input=False, include_context=False, include_url=False)[:10]
         raise InvalidRequest([{**f, "loc": ("body", "", *f["loc"])} for f in faults]) from None
@@ -80,6 +82,19 @@ def cancel_campaign(request: HttpRequest, campaign_id: UUID) -> CampaignOut:
     campaign = _own(request, campaign_id)
     campaigns.cancel(campaign)
     return _describe(campaign)
+
+
+def _decoded(body: bytes) -> Any:
+    try:
+        data = from_json(body)
+    except ValueError as error:
+        raise Problem(400, "Invalid JSON", f"The body is not valid JSON: {error}.") from None
+    # Pydantic would make an error, of a kilobyte, for every unknown field.
+    listed = data.get("recipients") if isinstance(data, dict) else None
+    for each in [data, *(listed if isinstance(listed, list) else [])]:
+        if isinstance(each, dict) and len(each) > _MOST_FIELDS:
+            raise Problem(422, "Invalid request", "An object is full of unknown fields.")
+    return data
 
 
 def _started(request: HttpRequest, wanted: CampaignIn, skipped: list[str]) -> HttpResponse:

@@ -62,10 +62,10 @@ def test_one_bad_address_is_named_and_nothing_is_stored(front):
 @pytest.mark.parametrize(
     ("body", "status"),
     [
-        ("{", 422),
-        ("[" * 100_000, 422),
+        ("{", 400),
+        ("[" * 100_000, 400),
         ('{"subject": "\\u0000", "text": "a", "recipients": [{"email": "a@example.com"}]}', 422),
-        ('{"subject": "a", "text": "\\ud800", "recipients": [{"email": "a@example.com"}]}', 422),
+        ('{"subject": "a", "text": "\\ud800", "recipients": [{"email": "a@example.com"}]}', 400),
         ("[" + "0," * 2_000_000, 413),
     ],
     ids=["cut short", "nested", "NUL", "surrogate", "endless"],

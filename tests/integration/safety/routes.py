@@ -24,7 +24,9 @@ def model(path, listing=NOBODY, add=NOBODY, read=NOBODY, delete=NOBODY, **own_pa
 ROUTES = {
     "": EVERYONE,
     "healthz": EVERYONE,
+    "healthz/monitor": EVERYONE,
     "readyz": EVERYONE,
+    "metrics": {"metrics"},
     # Here the address is the credential.
     "quiz/link/<>/": EVERYONE,
     "orders/<>/": EVERYONE,
@@ -69,6 +71,12 @@ ROUTES = {
     **model("axes/accessfailurelog"),
     **model("django_celery_results/taskresult"),
     **model("django_celery_results/groupresult"),
+    "admin/leveling/overview/": CONSOLE,
+    "admin/leveling/overview/runbook/": CONSOLE,
+    "admin/leveling/overview/pause/<>/": OPERATOR,
+    "admin/leveling/overview/resume/<>/": OPERATOR,
+    "admin/leveling/overview/limit/<>/": OPERATOR,
+    **model("leveling/alert", CONSOLE, read=CONSOLE),
     "admin/leveling/catalogue/": CONSOLE,
     "admin/leveling/loadpolicy/": CONSOLE,
     "admin/leveling/deadletter/replay/": OPERATOR,

@@ -8,7 +8,8 @@ from django.contrib.auth.models import Permission, User
 from django.test import Client
 from django.utils import timezone
 
-from leveling.models import Action, DeadLetter, Operation, Replay
+from leveling.models import Action, Alert, DeadLetter, Operation, Replay
+from leveling.store import presence
 from orders.models import Campaign, Report
 from orders.samples import create_shop
 from quizzes.models import Pupil, Question, Quiz, SchoolClass
@@ -72,6 +73,8 @@ class World:
         DeadLetter.objects.create(operation=operation, command=operation.command, died_at=now)
         Replay.objects.create(rate=1, max_failures=1, started_at=now, next_at=now)
         Action.objects.create(at=now)
+        Alert.objects.create(owners=[], severity=1, opened_at=now, seen_at=now)
+        presence.beat("monitor")
         self.staff = {
             "teacher_a": self.a.teacher,
             "teacher_b": self.b.teacher,

@@ -64,6 +64,8 @@ def address(route, world):
     if route in whole or "<>" not in route:
         return whole.get(route, f"/{route}")
     owner = route.partition("/<>")[0]
+    if owner.startswith("admin/leveling/overview/"):
+        return "/" + route.replace("<>", "mail")
     if owner.startswith("admin/"):
         row = first(owner.removeprefix("admin/").replace("/", "."))
         return "/" + route.replace("<>", str(row.pk if row else 1))
