@@ -71,7 +71,7 @@ class World:
         self.a.school.teachers.add(self.a.teacher, self.b.teacher)
         now, operation = timezone.now(), Operation.objects.earliest("pk")
         DeadLetter.objects.create(operation=operation, command=operation.command, died_at=now)
-        Replay.objects.create(rate=1, max_failures=1, started_at=now, next_at=now)
+        Replay.objects.create(total=1, rate=1, max_failures=1, started_at=now, next_at=now)
         Action.objects.create(at=now)
         Alert.objects.create(owners=[], severity=1, opened_at=now, seen_at=now)
         presence.beat("monitor")
