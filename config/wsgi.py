@@ -1,5 +1,6 @@
 """The web application. Programs' requests skip the middleware that only pages need."""
 
+import gc
 import os
 from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -7,6 +8,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
+from django.urls import get_resolver
 
 from config.chunked import measure_body
 from config.origin import PROBES, behind_edge
@@ -28,6 +30,10 @@ def handler_with(middleware: list[str]) -> WSGIHandler:
 pages = get_wsgi_application()
 api = handler_with(settings.API_MIDDLEWARE)
 sweep_in_background()
+# Load the views now, not in the first request, and keep all that is loaded out of the collector's
+# sight: a full pass over it would stall every request for tens of milliseconds.
+get_resolver().reverse_dict  # noqa: B018
+gc.freeze()
 
 
 def route(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

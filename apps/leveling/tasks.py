@@ -1,5 +1,6 @@
 """The one Celery task, and the pool of workers that runs it."""
 
+import gc
 import logging
 import os
 import threading
@@ -75,6 +76,8 @@ def run_pool(priority: Priority, concurrency: int, name: str) -> int:
         without_mingle=True,
         quiet=True,
     )
+    # The children then share the loaded code with this process, and never scan it.
+    gc.freeze()
     worker.start()
     with daemon.surviving("sign off"):
         presence.leave(Process.Kind.WORKER)

@@ -22,7 +22,8 @@ from leveling.telemetry import spans, tracing
 
 IDLE_SECONDS = 0.5
 BUSY_SECONDS = 0.1
-GATHER_SECONDS = 0.02
+GATHER_SECONDS = 0.05
+IN_VAIN_SECONDS = 0.02
 
 
 class Relay:
@@ -30,6 +31,7 @@ class Relay:
         self.broker = broker
         self.messages: list[Message] = []
         self.busy = False
+        self._rung = False
         self._next_tenant: dict[str, str] = {}
         self._served_at: dict[str, float] = {}
         self._sent_since_resume: Counter[tuple[str, datetime]] = Counter()
@@ -39,22 +41,28 @@ class Relay:
         replaying = replay.advance()
         enough = {name: 1 if c.batched else 10 * c.size for name, c in registry.commands.items()}
         ready = dispatch.count_ready(enough)
+        decided = controls.load() if ready else Controls({})
+        ready = {
+            name: n for name, n in ready.items() if not decided.pauses(registry.commands[name])
+        }
         self.busy = bool(ready) or replaying
         self.messages = []
         if ready:
             self.broker.connect()
-            self.messages = self._dispatch(ready)
+            self.messages = self._dispatch(ready, decided)
             self._publish(self.messages)
 
     def rest(self) -> None:
         """The first item leaves at once. A stream of them gathers into batches."""
         if self.messages and all(m.size < m.room and not m.command.ordering for m in self.messages):
             time.sleep(GATHER_SECONDS)
-        doorbell.wait(BUSY_SECONDS if self.busy else IDLE_SECONDS)
+        elif self._rung and not self.messages:
+            # During a spike it rings without cease, while the windows are full or paused.
+            time.sleep(IN_VAIN_SECONDS)
+        self._rung = doorbell.wait(BUSY_SECONDS if self.busy else IDLE_SECONDS)
 
-    def _dispatch(self, ready: dict[str, int]) -> list[Message]:
+    def _dispatch(self, ready: dict[str, int], decided: Controls) -> list[Message]:
         commands = [registry.commands[name] for name in ready]
-        decided = controls.load()
         needed = {command.dependency for command in commands if command.dependency}
         states = {each.name: permits.inspect(decided.limits(each)) for each in needed}
         processes = presence.worker_processes()
