@@ -68,7 +68,7 @@ class OverviewAdmin(Page):
             if token.type == "heading_open":
                 token.attrSet("id", slugify(text.content))
         page = markdown.renderer.render(tokens, markdown.options, {})
-        return self.render(request, "runbook", title="Runbook", page=page)
+        return self.render(request, "runbook", title="Runbook", page=page, in_runbook=True)
 
     def _ask(
         self, request: HttpRequest, name: str, form: ReasonForm, act: Any, verb: str, effect: str

@@ -7,6 +7,7 @@ from leveling.domain.figures import count, rate, span
 from leveling.domain.findings import Finding, Kind
 from leveling.domain.ladder import Level
 from leveling.domain.situation import Situation
+from leveling.domain.windows import throughput
 
 NOTICEABLE_WAIT = 10
 CLOSE_TO_LEASE = 0.8
@@ -33,7 +34,7 @@ def _limits(now: Situation) -> Iterator[Finding]:
         if provider.held_for:
             bound = f"has asked for a pause of {span(provider.held_for)} more"
             step = "If this keeps happening, lower the limit to what the provider allows."
-        elif provider.per_second and provider.calls_per_second >= 0.8 * provider.per_second:
+        elif provider.per_second and throughput(provider) >= provider.per_second:
             bound = f"is at its limit of {rate(provider.per_second)} calls a second"
         else:
             calls = count(provider.allowed_concurrency, "call")
