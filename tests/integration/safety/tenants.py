@@ -73,7 +73,7 @@ class World:
         DeadLetter.objects.create(operation=operation, command=operation.command, died_at=now)
         Replay.objects.create(total=1, rate=1, max_failures=1, started_at=now, next_at=now)
         Action.objects.create(at=now)
-        Alert.objects.create(owners=[], severity=1, opened_at=now, seen_at=now)
+        Alert.objects.create(owners=[], severity=1, opened_at=now, seen_at=now, told_at=now)
         presence.beat("monitor")
         self.staff = {
             "teacher_a": self.a.teacher,
