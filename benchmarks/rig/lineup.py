@@ -11,7 +11,7 @@ THREADS = os.environ.get("PEER_WEB_THREADS", "4")
 class Setup:
     scenarios: tuple[str, ...]
     pace: int
-    """Jobs a second, roughly. It sizes the first round; the rate measured sizes the next."""
+    """Jobs a second, roughly. It sizes the first round; a higher rate measured sizes the next."""
     worker: tuple[str, ...]
     forks: bool = False
     web: str = "benchmarks.peers.wsgi:application"

@@ -47,7 +47,8 @@ class Rig:
 
     def load_for(self, measure: str, first_guess: float) -> int:
         """As many items as the current contender gets through in the time allowed."""
-        pace = self.paces.get((self._current.name, measure), first_guess)
+        # Never fewer than at first: a short run is mostly warm-up, and would look slower still.
+        pace = max(self.paces.get((self._current.name, measure), 0), first_guess)
         return min(max(int(pace * self.sizes.seconds), 100), self.sizes.count)
 
     @contextmanager
