@@ -89,4 +89,5 @@ class OperationAdmin(Console):
         return cells.badge(operation.status)
 
     def took(self, operation: Operation) -> str:
-        return span(operation.finished_at and operation.finished_at - operation.received_at)
+        ended = operation.finished_at
+        return span(ended - operation.received_at if ended else None)

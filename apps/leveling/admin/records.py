@@ -28,7 +28,7 @@ class AlertAdmin(Console):
     list_display_links = None
     list_filter = ["kind"]
     search_fields = ["subject", "summary"]
-    ordering = [F("resolved_at").desc(nulls_first=True), "-pk"]  # type: ignore[list-item]
+    ordering = [F("resolved_at").desc(nulls_first=True), "-pk"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Alert]:
         return super().get_queryset(request).exclude(told_at=None)

@@ -39,7 +39,7 @@ def servers(now: Situation) -> Iterator[Finding]:
         summary = "Redis does not answer, so no provider is called and no rate is measured."
         step = "Start Redis. Work is still accepted, and resumes by itself."
         yield Finding(Kind.REDIS, "redis", Level.PAGE, summary, step, now.owners())
-    elif now.relay.alive and _stalled(now):
+    elif now.relay.alive and now.monitor.alive and _stalled(now):
         summary = "The relay is running and work is ready, but none of it reaches a worker."
         step = "Check RabbitMQ for an outage or an alarm; the relay's log has the error."
         yield Finding(Kind.BROKER, "rabbitmq", Level.PAGE, summary, step, now.owners())

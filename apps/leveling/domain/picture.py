@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from statistics import fmean
 
 from leveling.domain.findings import Finding, Kind
 from leveling.domain.ladder import Level
@@ -65,8 +66,15 @@ def together(name: str, rows: list[Row]) -> Row:
             deferring=any(state.deferring for state in states),
             shed_share=max((state.shed_share for state in states), default=0),
         ),
-        Attainment(sum(row.done.met for row in rows), sum(row.done.missed for row in rows)),
+        _together([row.done for row in rows]),
     )
+
+
+def _together(parts: list[Attainment]) -> Attainment:
+    timed = [each for each in parts if each.duration is not None and each.share is not None]
+    ended = [each.met + each.missed for each in timed]
+    duration = fmean([each.duration or 0 for each in timed], ended) if timed else None
+    return Attainment(sum(each.met for each in parts), sum(each.missed for each in parts), duration)
 
 
 def queues(now: Situation) -> list[tuple[QueueState, Row, list[Row]]]:

@@ -57,7 +57,7 @@ def test_a_calm_system_has_nothing_to_say_even_of_a_queue_that_nothing_uses():
     ("facts", "kind", "words", "alarming"),
     [
         ({"relay": Sign(False, 95)}, "relay", "silent for 1 min 35 s", True),
-        ({"monitor": Sign(False)}, "monitor", "is not running", True),
+        ({"monitor": Sign(False), "depth": BACKLOG}, "monitor", "is not running", True),
         ({"redis_up": False}, "redis", "Redis does not answer", True),
         ({"depth": BACKLOG}, "broker", "Check RabbitMQ", True),
         ({"depth": BACKLOG, "queue": {"workers": 0}}, "workers", "`worker normal`", True),
