@@ -5,7 +5,6 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from enum import StrEnum
-from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -20,6 +19,12 @@ from leveling.redis_client import key, redis
 LEASE_SECONDS = 5
 RENEW_SECONDS = 0.25
 RATE_SECONDS = 5
+
+# Read with the code that calls them, so that an upgrade in place cannot mix two versions.
+_SCRIPTS = {
+    name: Script(None, files("leveling.limits").joinpath(f"{name}.lua").read_bytes())  # type: ignore[arg-type]
+    for name in ("acquire", "release", "renew")
+}
 
 
 class Signal(StrEnum):
@@ -69,7 +74,7 @@ class Permits:
             return False
 
     def _run(self, script: str, *args: str | float) -> Any:
-        return _script(script)(_keys(self.dependency.name), args, client=redis())
+        return _SCRIPTS[script](_keys(self.dependency.name), args, client=redis())
 
 
 def inspect(dependency: Dependency) -> DependencyState:
@@ -110,8 +115,3 @@ def forget_trouble(name: str) -> None:
 def _keys(name: str) -> list[str]:
     parts = ("state", "holders", "starts", "ends", "failing")
     return [key("dependency", name, part) for part in parts]
-
-
-@cache
-def _script(name: str) -> Script:
-    return redis().register_script(files("leveling.limits").joinpath(f"{name}.lua").read_text())
