@@ -24,6 +24,8 @@ class OperationList(ChangeList):
         rows, floor = self.queryset, self._floor(request)
         if floor:
             rows = rows.filter(pk__gte=floor)
+        if (page := self._page_of_outbox(request)) is not None:
+            rows = rows.filter(pk__in=page)
         found = list(rows[: self.list_per_page + 1])
         self.result_list = found[: self.list_per_page]
         self.result_count = len(self.result_list)
@@ -38,6 +40,16 @@ class OperationList(ChangeList):
     def get_query_string(self, new_params: Any = None, remove: Any = None) -> str:
         """A change of filter starts from the newest again."""
         return super().get_query_string(new_params, [*(remove or ()), "id__lt"])
+
+    def _page_of_outbox(self, request: HttpRequest) -> list[UUID] | None:
+        """Unfinished work may be old, and a join would walk through all that has finished since."""
+        lookups = {"command": "command", "id__lt": "pk__lt"}
+        status = request.GET.get("status")
+        if not status or status in ENDINGS or request.GET.keys() - {"status", *lookups}:
+            return None
+        given = {lookup: value for k, lookup in lookups.items() if (value := request.GET.get(k))}
+        newest = _entries(status).filter(**given).order_by("-pk").values_list("pk", flat=True)
+        return list(newest[: self.list_per_page + 1])
 
     def _floor(self, request: HttpRequest) -> UUID | None:
         status = request.GET.get("status")
@@ -69,12 +81,7 @@ class StatusFilter(admin.SimpleListFilter):
             return queryset
         if status in ENDINGS:
             return queryset.filter(ending=status)
-        moving = ~Q(stage__in=(*PARKED, Stage.DEFERRED))
-        by_status = {"queued": moving & ~BEGUN, "running": moving & BEGUN}
-        entries = OutboxEntry.objects.filter(by_status.get(status, Q(stage=status)))
-        if command := request.GET.get("command"):
-            entries = entries.filter(command=command)
-        return queryset.filter(pk__in=entries.values("pk"))
+        return queryset.filter(pk__in=_entries(status).values("pk"))
 
 
 class CommandFilter(admin.SimpleListFilter):
@@ -85,3 +92,9 @@ class CommandFilter(admin.SimpleListFilter):
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         return queryset.filter(command=self.value()) if self.value() else queryset
+
+
+def _entries(status: str) -> QuerySet[OutboxEntry]:
+    moving = ~Q(stage__in=(*PARKED, Stage.DEFERRED))
+    by_status = {"queued": moving & ~BEGUN, "running": moving & BEGUN}
+    return OutboxEntry.objects.filter(by_status.get(status, Q(stage=status)))

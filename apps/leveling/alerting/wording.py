@@ -8,7 +8,8 @@ from django.urls import NoReverseMatch, reverse
 
 from leveling.conf import config
 from leveling.domain.alarms import News
-from leveling.domain.findings import RULES, Finding, Kind
+from leveling.domain.contacts import OPERATOR
+from leveling.domain.findings import CAUSES_OF_LATENESS, LATENESS, RULES, Finding, Kind
 from leveling.domain.ladder import Level
 from leveling.models import Alert
 
@@ -20,9 +21,9 @@ def item(alert: Alert, news: News, findings: Iterable[Finding]) -> Item:
     causes = [
         f"{each.summary} {each.step}"
         for each in findings
-        if alert.kind in (Kind.AGE, Kind.DEPTH, Kind.SHEDDING, Kind.COMPLETION)
-        and list(Kind).index(each.kind) < list(Kind).index(Kind.SHEDDING)
-        and set(each.owners) & set(alert.owners)
+        if alert.kind in LATENESS
+        and each.kind in CAUSES_OF_LATENESS
+        and set(each.owners) & {*alert.owners, OPERATOR}
     ]
     return {
         "id": alert.pk,

@@ -33,6 +33,11 @@ class Kind(StrEnum):
     NOTICES = "notices"
 
 
+LATENESS = (Kind.SHEDDING, Kind.AGE, Kind.DEPTH, Kind.COMPLETION)
+STOPPAGES = (Kind.MONITOR, Kind.RELAY, Kind.BROKER, Kind.REDIS, Kind.WORKERS, Kind.BREAKER)
+CAUSES_OF_LATENESS = (*STOPPAGES, Kind.PAUSED, Kind.LIMIT, Kind.ARRIVALS, Kind.LEASE, Kind.VACUUM)
+
+
 class Rule(NamedTuple):
     heading: str
     """Of its section in the runbook."""

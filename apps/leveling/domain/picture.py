@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from statistics import fmean
 
-from leveling.domain.findings import Finding, Kind
+from leveling.domain.findings import STOPPAGES, Finding, Kind
 from leveling.domain.ladder import Level
 from leveling.domain.objectives import Attainment
 from leveling.domain.situation import Situation
@@ -13,7 +13,6 @@ from leveling.domain.symptoms import level_of
 
 LARGEST_TENANTS = 5
 
-_STOPPED = (Kind.MONITOR, Kind.RELAY, Kind.BROKER, Kind.REDIS, Kind.WORKERS, Kind.BREAKER)
 _BROKEN = (Kind.AGE, Kind.ACCEPTANCE, Kind.COMPLETION)
 
 
@@ -101,7 +100,7 @@ def verdict(findings: list[Finding]) -> tuple[Level, str]:
     """Are we keeping our promise?"""
     level = max((each.severity for each in findings), default=Level.CALM)
     kinds = {each.kind for each in findings if each.severity}
-    if kinds.intersection(_STOPPED) or any(
+    if kinds.intersection(STOPPAGES) or any(
         each.kind == Kind.PAUSED and each.severity for each in findings
     ):
         return level, "Part of the system has stopped"

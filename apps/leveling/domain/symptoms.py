@@ -81,6 +81,8 @@ def service(now: Situation) -> Iterator[Finding]:
             f"{percent(objectives.ACCEPTED_IN_TIME)}."
         )
         step = "Check the load on PostgreSQL and on the web servers."
+        if any(state.shed_share for _, state in now.under()):
+            step = "Requests that are being shed count as misses: deal with the late work first."
         yield Finding(Kind.ACCEPTANCE, "site", Level.WARN, summary, step, now.owners())
     for command, state in now.under():
         done = now.attainment.get(command.name)

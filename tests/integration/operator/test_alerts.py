@@ -6,7 +6,7 @@ import pytest
 from leveling import Reject
 from leveling.alerting import delivery, ledger, watch
 from leveling.domain.diagnosis import diagnose
-from leveling.engine import resolve, situation
+from leveling.engine import controls, resolve, situation
 from leveling.models import Alert, DeadLetter, Notice
 from leveling.store import presence
 from leveling.testing import drain
@@ -81,6 +81,16 @@ def test_alerts_that_begin_together_share_a_message(look, hook, kill):
     look()
     assert len(hook.bodies("/hook")) == 1
     assert hook.news() == [("firing", "dead"), ("firing", "unknown")]
+
+
+def test_an_alert_of_late_work_names_its_cause(look, hook, kill):
+    kill("a dead letter is no cause")
+    submit(declare(name="test.held"), "k")
+    controls.pause("test.held", by="ada")
+    look(after=301)
+    (late,) = [a for a in json.loads(hook.bodies("/hook")[0])["alerts"] if a["kind"] == "age"]
+    (cause,) = late["likely_causes"]
+    assert cause.startswith("test.held was paused by ada")
 
 
 def test_new_dead_letters_are_news_but_not_each_of_them(look, hook, kill):

@@ -40,16 +40,18 @@ def test_the_list_filters_by_status_and_command(console):
     for wanted, key in {"succeeded": "done", "dead": "dead", "queued": "queued"}.items():
         assert listed(console, status=wanted) == [key]
     assert listed(console, status="running") == []
+    assert console.get(LIST, {"status": "dead", "id__lt": "x"}).status_code == 302
     assert listed(console, command="test.dying") == ["dead"]
 
 
-def test_paging_reaches_every_match_however_far_back(console, monkeypatch):
+@pytest.mark.parametrize("also", ["", "&status=queued", "&status=queued&version=1"])
+def test_paging_reaches_every_match_however_far_back(console, monkeypatch, also):
     monkeypatch.setattr(operation_list, "LOOK_BACK", 70)
     rare, common = declare(name="test.rare"), declare()
     submit(rare, *(f"old-{n}" for n in range(60)))
     submit(common, *map(str, range(150)))
     submit(rare, "new")
-    found, query = [], "?command=test.rare"
+    found, query = [], f"?command=test.rare{also}"
     while query:
         page = console.get(LIST + query).context["cl"]
         found += [row.key for row in page.result_list]

@@ -33,7 +33,7 @@ class Command(BaseCommand):
             console.width = WIDTH_WHEN_PIPED
         frames = _watching(as_json) if watch else [_frame(overview.current, as_json)]
         with suppress(KeyboardInterrupt):
-            if watch and console.is_terminal and not as_json:
+            if watch and console.is_interactive and not as_json:
                 with Live(console=console, auto_refresh=False) as live:
                     for frame in frames:
                         live.update(frame, refresh=True)

@@ -6,11 +6,11 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from leveling.canary.stages import STAGES, Failed
 from leveling.domain.diagnosis import diagnose
 from leveling.domain.figures import span
-from leveling.domain.findings import Kind
+from leveling.domain.findings import STOPPAGES, Kind
 from leveling.engine import situation
 from leveling.management.arguments import positive
 
-OUTAGES = (Kind.MONITOR, Kind.RELAY, Kind.BROKER, Kind.REDIS, Kind.WORKERS, Kind.PAUSED)
+OUTAGES = (*STOPPAGES, Kind.PAUSED)
 
 
 class Command(BaseCommand):
