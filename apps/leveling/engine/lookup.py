@@ -2,10 +2,12 @@
 
 from collections import Counter
 
-from django.db.models import BooleanField, Count, ExpressionWrapper, Q, QuerySet
+from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models.functions import Coalesce, NullIf
 
-from leveling.domain.states import Status, status_of
-from leveling.models import Operation
+from leveling.domain.states import PARKED, Status
+from leveling.models import Operation, OutboxEntry
+from leveling.models.outbox import BEGUN
 
 
 def operations(tenant: str, reference: str) -> QuerySet[Operation]:
@@ -14,11 +16,13 @@ def operations(tenant: str, reference: str) -> QuerySet[Operation]:
 
 
 def progress(selection: QuerySet[Operation]) -> Counter[Status]:
-    begun = Q(entry__running=True) | Q(entry__in_doubt=True) | Q(entry__applied__isnull=False)
-    groups = selection.annotate(begun=ExpressionWrapper(begun, BooleanField())).values_list(
-        "ending", "entry__stage", "begun"
-    )
+    # Not a join: just after a burst the planner takes the outbox for empty, and would read all
+    # of it again for each operation.
+    entry = OutboxEntry.objects.filter(pk=OuterRef("pk"))
+    running = When(BEGUN & ~Q(stage__in=PARKED), then=Value(Status.RUNNING.value))
+    stage = entry.values(shown=Case(running, default="stage"))
+    groups = selection.values_list(Coalesce(NullIf("ending", Value("")), Subquery(stage)))
     tally: Counter[Status] = Counter()
-    for ending, stage, has_begun, count in groups.annotate(Count("id")):
-        tally[Status(ending) if ending else status_of(stage, has_begun)] += count
+    for state, count in groups.annotate(Count("id")):
+        tally[Status(state) if state in list(Status) else Status.QUEUED] += count
     return tally

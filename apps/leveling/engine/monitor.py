@@ -17,7 +17,7 @@ from leveling.engine.prune import prune
 from leveling.engine.rates import RateMeter
 from leveling.limits import board
 from leveling.models import Process, Standing
-from leveling.store import presence
+from leveling.store import census, presence
 
 logger = logging.getLogger(__name__)
 
@@ -63,6 +63,7 @@ class Monitor:
             snapshot.commands[name].rates = rates
         self._steer(snapshot)
         board.post(snapshot, valid_seconds=math.ceil(self._survey_seconds) + 10)
+        census.keep_planner_informed(snapshot.open + snapshot.dead)
         deferral.release(snapshot, self._survey_seconds)
         if any(state.depth.overdue for state in snapshot.commands.values()):
             cancel.expire()

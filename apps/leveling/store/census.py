@@ -49,6 +49,13 @@ def count(depth_after: Mapping[str, timedelta]) -> tuple[dict[str, Depth], list[
     ]
 
 
+def keep_planner_informed(entries: int) -> None:
+    """Autovacuum takes up to a minute to notice a burst, and joins go badly wrong meanwhile."""
+    [(believed,)] = run("SELECT reltuples FROM pg_class WHERE oid = 'leveling_outbox'::regclass")
+    if entries > 2000 + 20 * max(believed, 0):
+        run("ANALYZE (SKIP_LOCKED) leveling_outbox (command, tenant, stage)")
+
+
 def database_health() -> tuple[float, int]:
     """The age of the oldest transaction that holds back vacuum, and the connections to spare."""
     return run(

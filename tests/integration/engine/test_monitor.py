@@ -11,6 +11,7 @@ from leveling.engine.monitor import Monitor
 from leveling.engine.rates import RateMeter
 from leveling.models import Operation
 from leveling.store import presence
+from leveling.store.sql import run
 from leveling.telemetry import counters
 from leveling.testing import drain
 from tests.support.commands import declare, status, submit
@@ -59,6 +60,13 @@ def test_the_monitor_expires_and_prunes(monitor, clock):
     monitor.step()
     monitor.step()
     assert (status(waiting), Operation.objects.count()) == (Status.EXPIRED, 1)
+
+
+def test_the_monitor_tells_the_planner_of_a_burst(monitor):
+    run("ANALYZE leveling_outbox")
+    submit(declare(), *map(str, range(2500)))
+    monitor.survey()
+    assert run("SELECT reltuples FROM pg_class WHERE relname = 'leveling_outbox'") == [(2500,)]
 
 
 def test_rates_are_measured_and_survive_an_emptied_redis(redis_client):
