@@ -9,6 +9,7 @@ from typing import Any
 
 import psycopg
 
+from config.stack.errors import StackError
 from drills import checker, evidence
 from drills.builds import build
 from drills.conductor import STALL_SECONDS, Conductor
@@ -48,7 +49,10 @@ def _run(
 
     # The one thing left to a person: SMTP cannot be asked about a call that was cut short.
     if unknown := rig.count(UNKNOWN):
-        rig.chore("resolve_unknown()", input="\n".join(evidence.mails_taken(rig)))
+        try:
+            rig.chore("resolve_unknown()", input="\n".join(evidence.mails_taken(rig)))
+        except StackError as error:
+            conductor.troubles.append(str(error))
         stalls = stalls or _await_recovery(rig)
 
     found = evidence.gather(rig, traffic.receipts)
