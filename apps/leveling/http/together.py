@@ -6,6 +6,7 @@ runs them all. So an idle site adds no delay, and a busy one pays for one commit
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -55,10 +56,11 @@ class together(Generic[Item, Result]):
             self._leader = self._leader or request
         if self._leader is not request:
             request.woken.acquire(timeout=PATIENCE_SECONDS)
-        with self._lock:
-            if request in self._waiting:
-                group, self._waiting, self._leader = self._waiting, [], request
-                return group
+        if not request.answered:
+            with self._lock:
+                if request in self._waiting:
+                    group, self._waiting, self._leader = self._waiting, [], request
+                    return group
         while not request.answered:
             request.woken.acquire()
         return []
@@ -69,10 +71,10 @@ class together(Generic[Item, Result]):
         except BaseException as error:
             for request in group:
                 request.result = error
+        for request in group:
+            request.answered = True
+            _wake(request)
         with self._lock:
-            for request in group:
-                request.answered = True
-                _wake(request)
             if self._leader is leader:
                 self._leader = self._waiting[0] if self._waiting else None
                 if self._leader:
@@ -95,5 +97,6 @@ class together(Generic[Item, Result]):
 
 
 def _wake(request: _Request) -> None:
-    if request.woken.locked():
+    # It may be awake already, as the next leader that another has just overtaken.
+    with suppress(RuntimeError):
         request.woken.release()

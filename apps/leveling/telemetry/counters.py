@@ -19,6 +19,8 @@ Series = tuple[str, ...]
 
 BUCKETS = (0.005, 0.025, 0.1, 0.3, 1, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, float("inf"))
 
+_BOUNDS = tuple(map(str, BUCKETS))
+
 _buffer: defaultdict[Series, float] = defaultdict(float)
 _lock = threading.Lock()
 _sending = threading.Lock()
@@ -33,13 +35,12 @@ def add(*series: str, amount: float = 1) -> None:
 
 def observe(name: str, *labels: str, seconds: Sequence[float]) -> None:
     """Add to a histogram: `NAME_sum`, and `NAME_bucket` with each value in one bucket only."""
-    counts = [0] * len(BUCKETS)
-    for value in seconds:
-        counts[bisect_left(BUCKETS, value)] += 1
-    for bound, count in zip(BUCKETS, counts, strict=True):
-        if count:
-            add(f"{name}_bucket", *labels, str(bound), amount=count)
-    add(f"{name}_sum", *labels, amount=sum(seconds))
+    bucket = f"{name}_bucket"
+    with _lock:
+        for value in seconds:
+            _buffer[bucket, *labels, _BOUNDS[bisect_left(BUCKETS, value)]] += 1
+        _buffer[f"{name}_sum", *labels] += sum(seconds)
+    _errand.request()
 
 
 def read() -> dict[Series, float]:
