@@ -55,6 +55,7 @@ class together(Generic[Item, Result]):
             self._waiting.append(request)
             self._leader = self._leader or request
         if self._leader is not request:
+            _give_back_pooled_connection()
             request.woken.acquire(timeout=PATIENCE_SECONDS)
         if not request.answered:
             with self._lock:
@@ -94,6 +95,12 @@ class together(Generic[Item, Result]):
             else:
                 for request in group:
                     self._run([request])
+
+
+def _give_back_pooled_connection() -> None:
+    """Waiting requests could otherwise hold the whole pool, and their leader would find none."""
+    if connection.connection is not None and getattr(connection, "pool", None):
+        connection.close()
 
 
 def _wake(request: _Request) -> None:

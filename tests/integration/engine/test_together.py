@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 from django.contrib.auth.models import Group
-from django.db import IntegrityError
+from django.db import IntegrityError, connection
 
 from leveling.http import together
 from tests.support import wait_until
@@ -68,6 +68,30 @@ def test_a_call_that_is_stuck_holds_up_no_other_request(store, groups):
     wait_until(lambda: groups)
     assert at_once(partial(store, "a"), partial(store, "b")) == ["A", "B"]
     assert not slow.done()
+
+
+def test_waiting_requests_do_not_starve_their_leader_of_a_pooled_connection(
+    store, groups, monkeypatch
+):
+    pool = {"min_size": 1, "max_size": 2, "timeout": 20}
+    connection.close()
+    monkeypatch.setitem(connection.settings_dict["OPTIONS"], "pool", pool)
+    monkeypatch.setitem(together.__init__.__globals__, "PATIENCE_SECONDS", 60)
+    authenticated = threading.Barrier(3)
+
+    def authenticate_and_store(name):
+        Group.objects.exists()
+        authenticated.wait(60)
+        wait_until(lambda: store._leader or groups)
+        return store(name)
+
+    try:
+        followers = [in_thread(partial(authenticate_and_store, name)) for name in "ab"]
+        authenticated.wait(60)
+        assert in_thread(partial(store, "leader")).result(60) == "LEADER"
+        assert [follower.result(60) for follower in followers] == ["A", "B"]
+    finally:
+        connection.close_pool()
 
 
 def test_each_request_is_answered_only_after_its_commit(store):
