@@ -8,6 +8,9 @@ import pytest
 import redis
 
 from config.stack.supervisor import source_roots
+from leveling import testing
+from leveling.domain import registry
+from tests.support.mailing import let_pass, send_through, smtp  # noqa: F401
 from tests.support.servers import SERVERS
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -42,3 +45,26 @@ def broker(servers):
     """RabbitMQ, running at the settings' URL: `.url()`, and `.control(...)` for rabbitmqctl."""
     servers.start(servers.rabbitmq)
     return servers.rabbitmq
+
+
+@pytest.fixture
+def own_commands(monkeypatch):
+    """Hide the site's commands and periodic duties, for a test that declares its own."""
+    monkeypatch.setattr(registry, "commands", {})
+    monkeypatch.setattr(registry, "duties", {})
+
+
+@pytest.fixture
+def clock():
+    with testing.travel() as clock:
+        yield clock
+
+
+@pytest.fixture
+def configure(settings):
+    """`configure(MAX_BACKLOG=1)` changes keys of the LEVELING setting."""
+
+    def change(**values):
+        settings.LEVELING = settings.LEVELING | values
+
+    return change

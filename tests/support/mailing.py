@@ -1,10 +1,11 @@
-"""Fixtures that point this process's mail at a mock provider. Import them into a conftest."""
+"""Fixtures that point this process's mail at a mock provider."""
 
 from contextlib import ExitStack
 from datetime import timedelta
 
 import pytest
 
+from leveling.testing import drain
 from tests.support.providers import SmtpServer
 
 
@@ -28,17 +29,14 @@ def smtp(send_through):
 
 
 @pytest.fixture
-def let_pass():
+def let_pass(clock):
     """`let_pass(minutes=10)` does the due work, moves the engine's clock, and does it again."""
-    from leveling.testing import drain, travel
 
-    with travel() as clock:
+    def advance(*, steps=1, working=True, **span):
+        for _ in range(steps):
+            if working:
+                drain()
+            clock.advance(timedelta(**span) / steps)
+        drain()
 
-        def advance(*, steps=1, working=True, **span):
-            for _ in range(steps):
-                if working:
-                    drain()
-                clock.advance(timedelta(**span) / steps)
-            drain()
-
-        yield advance
+    return advance

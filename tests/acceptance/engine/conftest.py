@@ -12,7 +12,6 @@ from pytest_celery import CeleryTestWorker
 from leveling import Priority, clock
 from leveling.broker.channel import Broker
 from leveling.broker.topology import dead_queue, work_queue
-from leveling.domain import registry
 from leveling.engine import recover
 from leveling.engine.collect import collect
 from leveling.engine.relay import Relay
@@ -78,8 +77,8 @@ def shared_worker(broker, django_db_setup, tmp_path_factory):
 
 
 @pytest.fixture
-def worker(shared_worker, transactional_db, settings, monkeypatch):
-    settings.LEVELING = settings.LEVELING | {"QUEUE_PREFIX": "troubles."}
+def worker(shared_worker, transactional_db, configure, monkeypatch):
+    configure(QUEUE_PREFIX="troubles.")
     folder = shared_worker.container.log.parent
     monkeypatch.setenv("TROUBLES_FOLDER", str(folder))
     for trace in (*folder.glob("*#*"), *folder.glob("go")):
@@ -90,8 +89,7 @@ def worker(shared_worker, transactional_db, settings, monkeypatch):
 
 
 @pytest.fixture
-def troubles(worker, monkeypatch):
-    monkeypatch.setattr(registry, "commands", {})
+def troubles(worker, own_commands):
     return declare_all()
 
 

@@ -16,14 +16,6 @@ pytestmark = pytest.mark.django_db
 
 
 @pytest.fixture
-def configure(settings):
-    def configure(**values):
-        settings.LEVELING = settings.LEVELING | values
-
-    return configure
-
-
-@pytest.fixture
 def survey(clock):
     def survey(after_seconds=0):
         clock.advance(timedelta(seconds=after_seconds))

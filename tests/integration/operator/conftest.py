@@ -1,19 +1,10 @@
 import pytest
 from django.contrib.auth.models import Permission, User
 
-from leveling import testing
-from leveling.domain import registry
-
 
 @pytest.fixture(autouse=True)
-def own_commands(monkeypatch, db):
-    monkeypatch.setattr(registry, "commands", {})
-
-
-@pytest.fixture
-def clock():
-    with testing.travel() as clock:
-        yield clock
+def engine_alone(own_commands, db):
+    pass
 
 
 @pytest.fixture
@@ -30,11 +21,3 @@ def staff(client):
 @pytest.fixture
 def console(staff):
     return staff("ops", "view_operation", "operate")
-
-
-@pytest.fixture
-def configure(settings):
-    def change(**values):
-        settings.LEVELING = settings.LEVELING | values
-
-    return change

@@ -1,7 +1,6 @@
 import pytest
 
 from orders import keys, samples
-from tests.support.mailing import let_pass, send_through, smtp  # noqa: F401
 from tests.support.shop import Storefront
 
 

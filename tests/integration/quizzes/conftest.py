@@ -3,14 +3,6 @@ import pytest
 from quizzes.models import SchoolClass
 from quizzes.samples import create_sitting
 from tests.integration.quizzes.school import Teacher, pupils_of
-from tests.support.providers import SmtpServer
-
-
-@pytest.fixture
-def provider(settings):
-    with SmtpServer() as server:
-        settings.LEVELING_MAIL = {**settings.LEVELING_MAIL, "URL": server.url}
-        yield server
 
 
 @pytest.fixture

@@ -5,13 +5,9 @@ from pydantic import BaseModel, SecretStr
 
 from leveling import Dependency, Job, batch_command, command
 from leveling.checks import check_settings
-from leveling.domain import registry
 from tests.support.commands import Note, declare, declare_batch, declare_call, provider
 
-
-@pytest.fixture(autouse=True)
-def own_commands(monkeypatch):
-    monkeypatch.setattr(registry, "commands", {})
+pytestmark = pytest.mark.usefixtures("own_commands")
 
 
 @pytest.mark.parametrize(

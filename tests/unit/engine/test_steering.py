@@ -25,10 +25,7 @@ from tests.support.commands import declare
 
 LAUNCH = ["--burst=12000", "--backlog=1200", "--within=900", "--worker-rate=8", "--usable=0.75"]
 
-
-@pytest.fixture(autouse=True)
-def own_commands(monkeypatch):
-    monkeypatch.setattr(registry, "commands", {})
+pytestmark = pytest.mark.usefixtures("own_commands")
 
 
 def ladder(ages, saturated=True):

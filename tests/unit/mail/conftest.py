@@ -6,7 +6,6 @@ import pytest
 
 from leveling.mail import Mail, providers
 from leveling.mail.message import freeze
-from tests.support.mailing import send_through, smtp  # noqa: F401
 
 
 @pytest.fixture

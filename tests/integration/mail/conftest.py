@@ -1,1 +1,0 @@
-from tests.support.mailing import let_pass, send_through, smtp  # noqa: F401
