@@ -6,6 +6,7 @@ from leveling import Receipt, Refused
 from orders import timeline
 from orders.commands.confirmation import Confirmation, confirm
 from orders.models import Event, Order
+from orders.statuses import UNDER_WAY
 
 
 @transaction.atomic
@@ -16,7 +17,7 @@ def resend(order: Order, *, key: str, by: str, reason: str) -> Receipt:
         raise Refused(409, "Not resent", "A cancelled or erased order is not confirmed.")
     key = f"resend:{key}"
     others = timeline.operations_of(order).filter(command=confirm.name).exclude(key=key)
-    if any(operation.status in timeline.UNDER_WAY for operation in others):
+    if any(operation.status in UNDER_WAY for operation in others):
         raise Refused(409, "Not resent", "A confirmation of this order is still on its way.")
     receipt = confirm.submit(
         Confirmation(reference=order.reference, resend=True),

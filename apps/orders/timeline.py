@@ -12,6 +12,7 @@ from leveling import Status
 from orders.commands.confirmation import confirm
 from orders.commands.updates import announce
 from orders.models import Order
+from orders.statuses import UNDER_WAY
 
 LABELS = {
     "order_received": _("Order received"),
@@ -31,7 +32,6 @@ LABELS = {
 }
 _MAILS = {confirm.name: "confirmation", announce.name: "update"}
 _TROUBLES = {Status.DEAD: "failed", Status.EXPIRED: "expired", Status.UNKNOWN: "unknown"}
-UNDER_WAY = {Status.QUEUED, Status.DEFERRED, Status.RUNNING}
 
 
 @dataclass(frozen=True)

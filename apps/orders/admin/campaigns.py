@@ -5,12 +5,13 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 
 from leveling import Status
-from orders import campaigns, recipients, timeline
+from orders import campaigns, recipients
 from orders.admin.base import ActionForm, ShopForm, StartedByForm
 from orders.idempotency import Request
 from orders.models import Campaign
 from orders.models.shop import LANGUAGES
 from orders.schemas import CampaignIn
+from orders.statuses import UNDER_WAY
 
 
 class CampaignForm(ShopForm):
@@ -55,7 +56,7 @@ class Campaigns(StartedByForm):
     ) -> HttpResponse:
         campaign = context["original"]
         progress = campaigns.progress(campaign)
-        waiting = sum(progress[status] for status in timeline.UNDER_WAY)
+        waiting = sum(progress[status] for status in UNDER_WAY)
         context.update(
             counts=[(status, progress[status]) for status in Status if progress[status]],
             waiting=waiting,

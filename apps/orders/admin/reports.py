@@ -5,11 +5,12 @@ from django.contrib import admin
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 
 from leveling import Refused
-from orders import reports, timeline
+from orders import reports
 from orders.admin.base import ActionForm, ShopForm, StartedByForm
 from orders.idempotency import Request
 from orders.models import Report
 from orders.schemas import ReportIn
+from orders.statuses import UNDER_WAY
 
 
 class ReportForm(ShopForm):
@@ -54,7 +55,7 @@ class Reports(StartedByForm):
         operation = reports.operation_of(report)
         context.update(
             operation=operation,
-            waiting=operation and operation.status in timeline.UNDER_WAY,
+            waiting=operation and operation.status in UNDER_WAY,
             result=reports.result_of(report),
         )
         return super().render_change_form(request, context, *args, **kwargs)

@@ -3,11 +3,15 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from leveling import Job, Skip
+from leveling import Job, Skip, Throttled
 from leveling.mail import Mail, mail_command
 from orders import letters
+from orders.commands.confirmation import confirm
 from orders.commands.order_mail import admin_link, current_order, record
 from orders.models import Event
+from orders.statuses import UNDER_WAY
+
+SHORTEST_WAIT, LONGEST_WAIT = timedelta(seconds=1), timedelta(minutes=1)
 
 
 class Update(BaseModel):
@@ -28,9 +32,21 @@ def announce(job: Job[Update]) -> Mail:
     order = current_order(job)
     if not order.events.filter(operation=job.id).exists():
         raise Skip("stale update")
+    _wait_for_confirmation(job)
     return letters.about_order(order, job.payload.status)
 
 
 @announce.on_success
 def add_to_timeline(job: Job[Update], result: Any) -> None:
     record(job, Event.Kind.UPDATE_SENT)
+
+
+def _wait_for_confirmation(job: Job[Update]) -> None:
+    """An ordering key on confirmations would do this too, but every order would pay for its lock.
+
+    A dead or unknown confirmation holds nothing up: it may wait days for an operator.
+    """
+    if UNDER_WAY & confirm.progress(tenant=job.tenant, reference=job.reference).keys():
+        waited = job.now - job.received_at
+        # Raised before any call, this postpones the one mail and costs it no attempt.
+        raise Throttled(min(max(waited / 2, SHORTEST_WAIT), LONGEST_WAIT), "confirmation first")

@@ -1,6 +1,7 @@
 from itertools import permutations
 
 import pytest
+from django.core.management import call_command
 
 from leveling.testing import drain
 from tests.support.providers import Refuse
@@ -64,3 +65,40 @@ def test_one_key_cannot_update_two_orders(front):
     front.order("A-2")
     front.update("shipped", 1, key="k")
     assert front.update("shipped", 1, "A-2", key="k").status_code == 422
+
+
+def subjects(smtp):
+    return [mail.subject.removeprefix("Your order ") for mail in smtp.accepted]
+
+
+def test_an_update_does_not_overtake_a_confirmation_that_must_be_retried(front, smtp, let_pass):
+    smtp.fail(Refuse(451), times=3)
+    front.order("A-2")
+    drain()
+    front.update("shipped", 1, "A-2")
+    let_pass(minutes=10, steps=8)
+
+    assert subjects(smtp) == ["A-2 is confirmed", "A-2 is on its way"]
+
+
+def test_waiting_for_a_confirmation_costs_no_attempt_and_holds_no_other_mail(front, smtp, let_pass):
+    call_command("pause", "order.confirmation.requested")
+    front.order("A-2")
+    waiting = front.update("shipped", 1, "A-2")
+    front.update("shipped", 1)
+    let_pass(days=1, steps=15)
+    assert (subjects(smtp), front.status(waiting)) == (["A-1 is on its way"], "queued")
+
+    call_command("resume", "order.confirmation.requested", "--now")
+    let_pass(minutes=5, steps=2)
+    assert subjects(smtp)[1:] == ["A-2 is confirmed", "A-2 is on its way"]
+
+
+def test_a_failed_confirmation_does_not_hold_up_an_update(front, smtp):
+    smtp.fail(Refuse(550))
+    confirmation = front.order("A-2")
+    drain()
+    front.update("shipped", 1, "A-2")
+    drain()
+
+    assert (front.status(confirmation), subjects(smtp)) == ("dead", ["A-2 is on its way"])
