@@ -16,11 +16,12 @@ from leveling import Refused
 from orders.schemas import MAX_RECIPIENTS, RecipientIn
 
 MAX_BYTES = 32 * 2**20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEADINGS = {
     "email": re.compile(r"(adresse|customer|contact)?(e?mail|courriel)(address)?"),
-    "name": re.compile(r"(full|customer|contact)?name|nom(complet)?|(last|family)name|surname"),
+    "full": re.compile(r"(full|customer|contact)name|nomcomplet"),
     "first": re.compile(r"(first|given)name|prenom"),
+    "last": re.compile(r"(last|family)name|surname|nomdefamille"),
+    "name": re.compile(r"name|nom"),  # whichever part has no column of its own
 }
 _MOST_LINES = 2**20  # empty ones included: a whole spreadsheet
 _LONGEST_LINE = 100_000
@@ -63,7 +64,14 @@ def too_long() -> Refused:
 def _decode(data: bytes) -> str:
     # Shown only a character to judge by, it takes the first encoding that fits. Left to guess, it
     # misreads some short UTF-8 lists.
-    text = from_bytes(data, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS).best()
+    text = from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        preemptive_behaviour=False,
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+    ).best()
     if text is None or "\0" in str(text):
         raise _unreadable("This is not a text file. Save the list as CSV (UTF-8).")
     return str(text)
@@ -78,17 +86,22 @@ def _people(text: str) -> Iterator[tuple[int, str, str]]:
             if rows.line_num > _MOST_LINES:
                 raise too_long()
             cells = {role: _tidy(row[i]) for role, i in columns.items() if i < len(row)}
-            name, email = (
-                f"{cells.get('first', '')} {cells.get('name', '')}",
-                cells.get("email", ""),
-            )
-            if email.endswith(">") and email.count("@") == 1:
-                name, _, email = email[:-1].rpartition("<")
-                name = name.strip(' "')
+            name, email = _person(cells)
             if "".join(row).strip() and not ("@" not in email and _role(email) == "email"):
                 yield rows.line_num, email, name
     except csv.Error as error:
         raise _unreadable(f"This is not CSV, or a quote is left open: {error}.") from None
+
+
+def _person(cells: dict[str, str]) -> tuple[str, str]:
+    """A row's name and address. The address may bring the name, as in Ada <ada@example.com>."""
+    plain, email = cells.get("name", ""), cells.get("email", "")
+    first = cells.get("first", plain if "last" in cells else "")
+    name = cells.get("full") or f"{first} {cells.get('last', plain)}".strip() or plain
+    if email.endswith(">") and email.count("@") == 1:
+        shown, _, email = email[:-1].rpartition("<")
+        name = name or shown.strip(' "')
+    return name, email
 
 
 def _layout(text: str) -> tuple[str, int, dict[str, int]]:

@@ -34,6 +34,12 @@ def people(content, **options):
         "Customers, spring\n\n" + CLEAN.replace("\n", "\n,\n"),
         "Prénom;Nom;Adresse e-mail\nÉloïse;Lœuf;eloise@example.com\nBo;;bo@example.com",
         "E-mail\nÉloïse Lœuf <eloise@example.com>\nBo <bo@example.com>\n",
+        "Name,Given Name,Family Name,Email\nÉloïse Lœuf,Éloïse,Lœuf,eloise@example.com\n"
+        "Bo,,,bo@example.com",
+        "First name,Full name,Email\nÉloïse,Éloïse Lœuf,eloise@example.com\nBo,,bo@example.com",
+        "Name,Surname,Email\nÉloïse,Lœuf,eloise@example.com\nBo,,bo@example.com",
+        "name,email\nÉloïse Lœuf,<eloise@example.com>\nBo,<bo@example.com>",
+        "Exported with encoding: windows-1252\n" + CLEAN,
     ],
 )
 def test_a_list_reads_the_same_however_it_was_saved(content):
