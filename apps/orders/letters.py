@@ -52,12 +52,11 @@ def render(
     )
 
 
-def about_order(order: Order, name: str, **extra: Any) -> Mail:
+def about_order(order: Order, name: str) -> Mail:
     context = {
         "order": order,
         "order_url": settings.WEB_URL + order.page_path,
         **priced(order, order.language),
-        **extra,
     }
     return render(
         order.shop, name, context, to=order.email, to_name=order.name, language=order.language

@@ -1,6 +1,5 @@
 from collections.abc import Callable
 from typing import Any
-from uuid import uuid4
 
 from django import forms
 from django.contrib import admin, messages
@@ -13,36 +12,7 @@ from django.urls import URLPattern, path, reverse
 from pydantic import ValidationError
 
 from leveling import Refused
-from orders.models import Shop
-
-
-def shops_of(request: HttpRequest) -> QuerySet[Shop]:
-    user: Any = request.user
-    if not user.is_staff:
-        return Shop.objects.none()
-    return (Shop.objects.all() if user.is_superuser else user.shops.all()).order_by("name")
-
-
-class ActionForm(forms.Form):
-    """Carries its own key, so that a double click acts once."""
-
-    key = forms.UUIDField(widget=forms.HiddenInput, initial=uuid4)
-
-
-class ShopForm(ActionForm):
-    shop = forms.ModelChoiceField(Shop.objects.none(), empty_label=None)
-
-
-class ShopFilter(admin.SimpleListFilter):
-    """Django's own filter would list every shop's name."""
-
-    title = parameter_name = "shop"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return list(shops_of(request).values_list("slug", "name"))
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(shop__slug=self.value()) if self.value() else queryset
+from orders.admin.access import ShopFilter, keeps_a_shop, shops_of
 
 
 class ShopAdmin(admin.ModelAdmin):
@@ -60,20 +30,15 @@ class ShopAdmin(admin.ModelAdmin):
         rows = super().get_queryset(request)
         return rows.filter(**{f"{self.shop_field}__in": shops_of(request)})
 
-    def has_module_permission(self, request: HttpRequest) -> bool:
-        return self.has_view_permission(request)
-
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return getattr(request.user, "is_superuser", False) or shops_of(request).exists()
+        return keeps_a_shop(request)
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
+    has_module_permission = has_view_permission
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
+    has_add_permission = has_delete_permission = has_change_permission
 
     def get_urls(self) -> list[URLPattern]:
         own = [
@@ -134,7 +99,7 @@ class ShopAdmin(admin.ModelAdmin):
 class StartedByForm(ShopAdmin):
     """Its rows are made by `start`, which stands in for Django's add page."""
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return self.has_view_permission(request)
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:

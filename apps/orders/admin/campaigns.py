@@ -6,7 +6,8 @@ from django.http import HttpRequest, HttpResponse
 
 from leveling import Status
 from orders import campaigns, recipients
-from orders.admin.base import ActionForm, ShopForm, StartedByForm
+from orders.admin.base import StartedByForm
+from orders.admin.forms import ActionForm, ShopForm
 from orders.idempotency import Request
 from orders.models import Campaign
 from orders.models.shop import LANGUAGES

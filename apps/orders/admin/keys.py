@@ -6,7 +6,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from orders import keys
-from orders.admin.base import ShopForm, StartedByForm
+from orders.admin.base import StartedByForm
+from orders.admin.forms import ShopForm
 from orders.models import ApiKey
 
 

@@ -8,7 +8,8 @@ from django.urls import URLPattern, path
 
 from leveling.mail import clean_address
 from orders import erasure, letters, money, resending, timeline
-from orders.admin.base import ActionForm, ShopAdmin, ShopForm
+from orders.admin.base import ShopAdmin
+from orders.admin.forms import ActionForm, ShopForm
 from orders.models import Order
 
 

@@ -6,7 +6,8 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 
 from leveling import Refused
 from orders import reports
-from orders.admin.base import ActionForm, ShopForm, StartedByForm
+from orders.admin.base import StartedByForm
+from orders.admin.forms import ActionForm, ShopForm
 from orders.idempotency import Request
 from orders.models import Report
 from orders.schemas import ReportIn

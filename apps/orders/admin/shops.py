@@ -29,7 +29,7 @@ class Shops(ShopAdmin):
     inlines = [Products]
     shop_field = "pk"
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return getattr(request.user, "is_superuser", False)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
