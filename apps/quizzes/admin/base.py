@@ -15,20 +15,11 @@ View = Callable[..., HttpResponse]
 class ForTeachers:
     """Being a teacher is the permission. Each page narrows its rows to the teacher's own."""
 
-    def has_module_permission(self, request: HttpRequest) -> bool:
-        return is_teacher(request.user)
-
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return is_teacher(request.user)
 
-    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return is_teacher(request.user)
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return is_teacher(request.user)
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return is_teacher(request.user)
+    has_module_permission = has_add_permission = has_view_permission
+    has_change_permission = has_delete_permission = has_view_permission
 
     class Media:
         css = {"all": ["quizzes/teacher.css"]}

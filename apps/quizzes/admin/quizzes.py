@@ -1,8 +1,6 @@
 from typing import Any
 
-from django import forms
 from django.contrib import admin
-from django.contrib.admin.widgets import FilteredSelectMultiple
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import URLPattern, reverse
@@ -10,39 +8,16 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from quizzes.attempts.enrolling import assign
-from quizzes.models import Quiz, SchoolClass
+from quizzes.models import Quiz
 from quizzes.teaching.access import classes_of, may_edit, quizzes_seen_by
 from quizzes.teaching.quiz_changes import change_settings, has_started
 
 from . import results
 from .base import ForTeachers, teachers_path
 from .importing import import_quiz_page
+from .quiz_form import QuizForm
 
 SETTINGS = ["title", "instructions", "language", "opens_at", "closes_at", "time_limit", "release"]
-
-
-class QuizForm(forms.ModelForm):
-    own_classes: QuerySet[SchoolClass]
-    classes: Any = forms.ModelMultipleChoiceField(
-        None,
-        label=_("Classes"),
-        required=False,
-        widget=FilteredSelectMultiple(_("classes"), is_stacked=False),
-    )
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.sitting_now = set(self.own_classes.filter(sittings__quiz=self.instance.pk or 0))
-        self.initial["classes"] = [each.pk for each in self.sitting_now]
-        if classes := self.fields.get("classes"):
-            classes.queryset = self.own_classes.select_related("school")  # type: ignore[attr-defined]
-
-    def clean_classes(self) -> QuerySet[SchoolClass]:
-        chosen: QuerySet[SchoolClass] = self.cleaned_data["classes"]
-        self.removed = self.sitting_now - set(chosen)
-        if self.removed and has_started(self.instance, sitting__school_class__in=self.removed):
-            raise forms.ValidationError(_("A class that has started cannot be taken off the quiz."))
-        return chosen
 
 
 @admin.register(Quiz)
@@ -75,7 +50,8 @@ class QuizAdmin(ForTeachers, admin.ModelAdmin):
         return quizzes_seen_by(request.user)
 
     def get_fields(self, request: HttpRequest, obj: Quiz | None = None) -> Any:
-        return [*SETTINGS, "classes"] if self.has_change_permission(request, obj) else SETTINGS
+        may_change = self.has_change_permission(request, obj)
+        return [*SETTINGS, "classes", "whole_school"] if may_change else SETTINGS
 
     def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         form: Any = super().get_form(request, *args, **kwargs)
@@ -100,7 +76,7 @@ class QuizAdmin(ForTeachers, admin.ModelAdmin):
             obj.author = request.user
             obj.save()
         obj.sittings.filter(school_class__in=form.removed).delete()
-        assign(obj, set(form.cleaned_data["classes"]) - form.sitting_now)
+        assign(obj, form.added)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Marks count in the pupils' profiles, so a quiz that was sat stays."""

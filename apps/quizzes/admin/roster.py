@@ -37,11 +37,12 @@ admin.site.register(School, ChoosesTeachers)
 @admin.register(SchoolClass)
 class SchoolClassAdmin(ForTeachers, ChoosesTeachers):
     list_display = ["name", "school", "size"]
+    search_fields = ["name", "school__name"]
     change_list_template = "admin/quizzes/roster_list.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SchoolClass]:
         classes = classes_of(request.user).select_related("school")
-        return classes.annotate(pupil_count=Count("pupils")).order_by("name")
+        return classes.annotate(pupil_count=Count("pupils")).order_by("name", "pk")
 
     def get_form(self, request: HttpRequest, obj: Any = None, *args: Any, **kwargs: Any) -> Any:
         form = super().get_form(request, obj, *args, **kwargs)
@@ -74,6 +75,7 @@ class PupilAdmin(ForTeachers, admin.ModelAdmin):
     form = PupilForm
     fields = ["identifier", "first_name", "last_name", "school_class", "email", "totals"]
     readonly_fields = ["totals"]
+    autocomplete_fields = ["school_class"]
     list_display = ["identifier", "last_name", "first_name", "school_class", "totals"]
     list_select_related = ["school_class__school", "profile"]
     search_fields = ["=identifier", "last_name", "first_name"]

@@ -34,7 +34,8 @@ def test_a_teacher_goes_from_two_files_to_the_gradebook(page, browser, site, tmp
     upload(page, "Term.gift", GIFT, "Preview")
     expect(page.get_by_role("row", name="3 Essay questions are not supported.")).to_be_visible()
     page.get_by_role("button", name="Import").click()
-    page.locator("#id_classes_from option").dblclick()
+    page.locator(".field-classes").get_by_role("searchbox").press_sequentially("6")
+    page.get_by_role("option", name="6A (Sample school)").click()
     page.get_by_role("button", name="Save and continue editing").click()
     expect(page.get_by_text("was changed successfully")).to_be_visible()
     editor = page.url

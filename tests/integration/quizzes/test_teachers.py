@@ -155,3 +155,32 @@ def test_erasing_a_pupil_leaves_nothing_even_while_their_grading_waits(sitting, 
     assert not Change.objects.exists()
     assert not LogEntry.objects.exists()
     assert (erased.submit(right).status_code, erased.open_page().status_code) == (404, 403)
+
+
+def test_forms_list_no_class_but_the_chosen_ones(admin_client):
+    create_sitting(61, questions=1)
+    pupil = Pupil.objects.get(identifier="000031")
+    assert "Class 1 (" not in admin_client.get(admin_url("quiz_add")).text
+    form = admin_client.get(admin_url("pupil_change", pupil.pk)).text
+    assert ["Class 1 (" in form, "Class 2 (" in form] == [False, True]
+
+
+def test_the_search_for_a_class_finds_only_ones_own(db):
+    create_sitting(61, questions=1)
+    teacher = Teacher("colleague", SchoolClass.objects.filter(name="Class 2"))
+    field = {"app_label": "quizzes", "model_name": "sitting", "field_name": "school_class"}
+    for term, found in [("class", 1), ("sample school", 1), ("other", 0)]:
+        results = teacher.get("/admin/autocomplete/", {**field, "term": term}).json()["results"]
+        assert [each["text"][:7] for each in results] == ["Class 2"] * found
+
+
+def test_a_quiz_is_given_to_all_ones_classes_at_a_school_or_everywhere(sitting, teacher):
+    near, far = (create_sitting(31, questions=1).quiz.sittings.first() for _ in range(2))
+    teacher.user.classes.add(near.school_class, far.school_class)
+    url, sitting_it = admin_url("quiz_change", sitting.quiz.pk), sitting.quiz.sittings
+
+    edit(teacher, url, whole_school=near.school_class.school_id)
+    assert sitting_it.count() == 2
+    assert f'value="{near.school_class_id}" selected>Class 1' in teacher.get(url).text
+    edit(teacher, url, whole_school="all")
+    assert {each.school_class for each in sitting_it.all()} == set(teacher.user.classes.all())
