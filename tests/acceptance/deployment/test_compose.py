@@ -1,6 +1,7 @@
 """No Docker engine is needed: Compose reads the file, and its commands run as plain processes."""
 
 import json
+import re
 import secrets
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ from config.stack.ports import answers, free_port
 from tests.acceptance.deployment.edge import run_edge
 from tests.acceptance.stack.helpers import new_order
 from tests.support import wait_until
+from tests.support.pages import Page
 from tests.support.providers import SmtpServer
 from tests.support.site import ROOT
 
@@ -46,6 +48,19 @@ def test_no_secret_has_a_default(name):
 
 def test_only_the_edge_is_published():
     assert [name for name, service in services().items() if service.get("ports")] == ["edge"]
+
+
+def test_the_guide_sets_all_that_compose_needs_and_names_its_services(tmp_path):
+    make_settings, commands = Page("deployment.md").blocks("sh")
+    subprocess.run(["sh", "-ec", make_settings], cwd=tmp_path, check=True)
+    composed = subprocess.check_output(
+        ["docker-compose", f"--env-file={tmp_path / '.env'}", "config", "--services"],
+        cwd=ROOT,
+        env={"PATH": COMPOSE.search_path()},
+        text=True,
+    )
+    named = set(re.findall(r"(?:exec|--scale) ([\w-]+)", commands))
+    assert named and named <= set(composed.split())
 
 
 @pytest.fixture

@@ -1,24 +1,24 @@
-"""Follows docs/your-project.md word for word, in a new project that has a Celery app of its own."""
+"""Follows two guides word for word, in a new project that has a Celery app of its own."""
 
 import os
-import re
-import shutil
 import signal
 import subprocess
 import sys
 
 import pytest
 
-from config.stack.packages import Package
 from tests.support import wait_until
+from tests.support.pages import Page
+from tests.support.pythons import python_for_django_6
 from tests.support.site import ROOT
 
-BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/your-project.md").read_text(), re.DOTALL)
+ADDING, MOVING = Page("your-project.md"), Page("from-celery.md")
 
 OWN_FILES = {
     "config/settings.py": """
-import os, urllib.parse
-url = urllib.parse.urlsplit(os.environ["DATABASE_URL"])
+from os import environ
+from urllib.parse import urlsplit
+url = urlsplit(environ["DATABASE_URL"])
 DATABASES = {"default": {
     "ENGINE": "django.db.backends.postgresql", "NAME": url.path[1:], "USER": url.username,
     "PASSWORD": url.password, "HOST": url.hostname, "PORT": url.port,
@@ -47,15 +47,14 @@ client = Client(headers={"host": "localhost"})
 client.force_login(User.objects.create_superuser("operator"))
 page = client.get("/admin/leveling/operation/")
 assert page.status_code == 200 and b"points.award" in page.content
+for path in ("/admin/leveling/overview/", "/admin/leveling/deadletter/", "/readyz"):
+    assert client.get(path).status_code == 200, path
 """
 
 
 @pytest.mark.parametrize("django", ["5.2", "6"])
-def test_the_guide_works(install, servers, tmp_path, django):
-    python = sys.executable
-    if django == "6" and sys.version_info < (3, 12):
-        newer = Package("python 3.13.*", "python3.13", "run the tests with Python 3.12 or later")
-        python = shutil.which(newer.program, path=newer.search_path())
+def test_the_guides_work(install, servers, tmp_path, django):
+    python = python_for_django_6() if django == "6" else sys.executable
     scripts = install(ROOT, f"django=={django}.*", python=python, locked=django == "5.2")
     urls = servers.fresh_urls()
     environment = urls | {
@@ -76,7 +75,7 @@ def test_the_guide_works(install, servers, tmp_path, django):
 
     run("django-admin", "startproject", "config", ".")
     run("python", "manage.py", "startapp", "loyalty")
-    code = [text for language, text in BLOCKS if language == "python"]
+    code = ADDING.blocks("python") + MOVING.blocks("python")
     guide_files = [(text.split()[1], text) for text in code if text.startswith("# ")]
     for name, text in (*OWN_FILES.items(), *guide_files):
         with (tmp_path / name).open("a") as file:
@@ -84,7 +83,7 @@ def test_the_guide_works(install, servers, tmp_path, django):
     run("python", "manage.py", "makemigrations", "loyalty")
     run("python", "manage.py", "makemigrations", "--check")
 
-    [script] = [text for language, text in BLOCKS if language == "sh"]
+    [script] = ADDING.blocks("sh")
     daemons = subprocess.Popen(
         ["sh", "-ec", f"{script}touch started; wait"],
         cwd=tmp_path,

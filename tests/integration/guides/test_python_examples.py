@@ -1,0 +1,134 @@
+"""The pages' Python, run as written, beside the models and the clients that it calls "your own"."""
+
+from datetime import timedelta
+from types import ModuleType, SimpleNamespace
+
+import pytest
+from django.db import connection, models
+from django.test.utils import isolate_apps
+from django.urls import path
+from ninja.security import HttpBearer
+from pydantic import create_model
+
+import leveling
+from leveling.mail.declare import mail
+from leveling.models import Operation
+from leveling.testing import drain
+from tests.support.pages import Page
+
+
+@pytest.fixture(autouse=True)
+def engine_alone(own_commands, transactional_db):
+    pass
+
+
+def run(*examples, **own):
+    module = ModuleType("example")
+    vars(module).update(own)
+    for example in examples:
+        exec(example, vars(module))
+    return module
+
+
+@pytest.fixture
+def table(transactional_db):
+    made = []
+
+    def make(model, /, **fields):
+        with isolate_apps(), connection.schema_editor() as editor:
+            body = {"__module__": __name__, "Meta": type("Meta", (), {"app_label": "own"})}
+            made.append(type(model, (models.Model,), body | fields))
+            editor.create_model(made[-1])
+        return made[-1]
+
+    yield make
+    with connection.schema_editor() as editor:
+        for model in made:
+            editor.delete_model(model)
+
+
+class Bank:
+    class Declined(Exception):
+        pass
+
+    def __init__(self):
+        self.charged, self.references, self.declines = [], set(), 0
+
+    def decline_once(self):
+        self.declines = 1
+
+    def charge(self, request, reference):
+        if self.declines:
+            self.declines -= 1
+            raise self.Declined
+        self.charged.append(request)
+        self.references.add(reference)
+        return reference
+
+    def find(self, reference):
+        return reference if reference in self.references else None
+
+
+class Customer(HttpBearer):
+    def authenticate(self, request, token):
+        return SimpleNamespace(tenant=token, owns=lambda operation: operation.tenant == token)
+
+
+@pytest.fixture
+def billing(table):
+    invoice = table("Invoice", cents=models.IntegerField(), state=models.TextField(default="new"))
+    examples = Page("commands.md").blocks("python")
+    return run(*examples, Invoice=invoice, bank=Bank(), Customer=Customer)
+
+
+def test_the_batch_issues_its_invoices(billing):
+    invoice = billing.Invoice.objects.create(cents=1990)
+    billing.issue.submit(billing.Bill(invoice=invoice.pk, currency="EUR"), key="1")
+    drain(twice=True)
+    assert billing.Invoice.objects.get().state == "issued"
+
+
+def test_the_example_of_a_test_passes(billing):
+    billing.test_a_declined_card_is_charged_once_on_the_next_try(None)
+    assert (billing.bank.declines, billing.Invoice.objects.get().state) == (0, "paid")
+
+
+def test_a_payload_of_the_first_version_is_upgraded(billing):
+    assert billing.charge.load('{"invoice": 7}', version=1).currency == "EUR"
+
+
+def test_the_view_gives_a_receipt_with_a_status_url(billing, client, settings):
+    settings.ROOT_URLCONF = run(urlpatterns=[path("billing/", billing.api.urls)])
+    bill = {"invoice": billing.Invoice.objects.create(cents=1990).pk, "currency": "EUR"}
+    headers = {"Authorization": "Bearer ours", "Idempotency-Key": "first"}
+    receipt = client.post("/billing/charges", bill, "application/json", headers=headers).json()
+    drain()
+    assert client.get(receipt["status_url"], headers=headers).json()["status"] == "succeeded"
+
+
+@pytest.mark.parametrize(("has_left", "status"), [(False, "succeeded"), (True, "cancelled")])
+def test_the_welcome_mail_goes_to_a_member_who_has_not_left(table, smtp, has_left, status):
+    text = {"email": models.TextField(), "name": models.TextField()}
+    member = table("Member", has_left=models.BooleanField(), **text)
+    member.objects.create(pk=7, email="member@example.com", name="Member 7", has_left=has_left)
+    run(*Page("mail.md").blocks("python"), Member=member)
+    drain(twice=True)
+    assert Operation.objects.get().status == status
+    assert [each.to for each in smtp.accepted] == ([] if has_left else ["member@example.com"])
+
+
+def test_the_dependency_shown_is_the_sites_own():
+    assert run(*Page("load.md").blocks("python")).mail == mail
+
+
+def test_the_readme_confirms_its_order_once():
+    confirmed = []
+    run(
+        *Page("README.md").blocks("python"),
+        **{name: getattr(leveling, name) for name in leveling.__all__},
+        timedelta=timedelta,
+        Confirmation=create_model("Confirmation", order_id=int),
+        send_confirmation=confirmed.append,
+    )
+    drain(twice=True)
+    assert confirmed == [7]
