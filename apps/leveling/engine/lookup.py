@@ -2,10 +2,9 @@
 
 from collections import Counter
 
-from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, Value, When
-from django.db.models.functions import Coalesce, NullIf
+from django.db.models import Case, Count, F, OuterRef, Q, QuerySet, Subquery, When
 
-from leveling.domain.states import PARKED, Status
+from leveling.domain.states import Status, status_of
 from leveling.models import Operation, OutboxEntry
 from leveling.models.outbox import BEGUN
 
@@ -16,13 +15,15 @@ def operations(tenant: str, reference: str) -> QuerySet[Operation]:
 
 
 def progress(selection: QuerySet[Operation]) -> Counter[Status]:
+    groups = selection.values_list("ending", _of_entry(F("stage")), _of_entry(BEGUN))
+    tally: Counter[Status] = Counter()
+    for ending, stage, begun, count in groups.annotate(Count("id")):
+        tally[Status(ending) if ending else status_of(stage, begun)] += count
+    return tally
+
+
+def _of_entry(value: F | Q) -> Case:
     # Not a join: just after a burst the planner takes the outbox for empty, and would read all
     # of it again for each operation.
     entry = OutboxEntry.objects.filter(pk=OuterRef("pk"))
-    running = When(BEGUN & ~Q(stage__in=PARKED), then=Value(Status.RUNNING.value))
-    stage = entry.values(shown=Case(running, default="stage"))
-    groups = selection.values_list(Coalesce(NullIf("ending", Value("")), Subquery(stage)))
-    tally: Counter[Status] = Counter()
-    for state, count in groups.annotate(Count("id")):
-        tally[Status(state) if state in list(Status) else Status.QUEUED] += count
-    return tally
+    return Case(When(ending="", then=Subquery(entry.values(value=value))))

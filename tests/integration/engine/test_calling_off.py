@@ -8,6 +8,7 @@ from leveling import Reject, Status
 from leveling.engine import prune
 from leveling.engine.work import work
 from leveling.models import DeadLetter, Failure, Operation, OutboxEntry
+from leveling.store import claims
 from leveling.store.sql import run
 from leveling.testing import Unlimited, drain
 from tests.support.commands import (
@@ -97,8 +98,11 @@ def test_progress_counts_each_status():
     declared = declare(lambda job: raising(Reject("no"))(job) if job.key == "b" else None)
     submit(declared, *"abc", reference="r")
     drain()
-    submit(declared, "d", reference="r")
-    assert declared.progress(reference="r") == {"succeeded": 2, "dead": 1, "queued": 1}
+    submit(declared, *"def", reference="r")
+    [claimed], _ = send(declared, size=1), send(declared, size=1)
+    claims.claim(declared.name, claimed, worker="a worker", lease=declared.lease, running=True)
+    expected = {"succeeded": 2, "dead": 1, "running": 1, "queued": 2}
+    assert declared.progress(reference="r") == expected
 
 
 def test_forgetting_ends_parked_work_and_erases_its_data():
