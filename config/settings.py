@@ -9,6 +9,7 @@ import environ
 
 from config import alerts
 from config.telemetry import export_traces
+from leveling.conf import LIBPQ_TIMEOUTS
 
 env = environ.Env()
 
@@ -110,14 +111,8 @@ TEMPLATES = [
 ]
 
 DATABASES = {"default": env.db("DATABASE_URL", "postgres://")}
-DATABASES["default"]["OPTIONS"] = {
-    # Without these, a request waits a quarter of an hour on a server that has failed over.
-    "connect_timeout": 5,
-    "keepalives_idle": 10,
-    "keepalives_interval": 3,
-    "tcp_user_timeout": 20_000,
-    **DATABASES["default"].get("OPTIONS", {}),
-}
+# Without these, a request waits a quarter of an hour on a server that has failed over.
+DATABASES["default"]["OPTIONS"] = LIBPQ_TIMEOUTS | DATABASES["default"].get("OPTIONS", {})
 # Only the web server pools (see wsgi.py): Celery would close a pool around every task.
 if pool_size := env.int("WEB_DATABASE_POOL", 0):
     DATABASES["default"]["OPTIONS"]["pool"] = {

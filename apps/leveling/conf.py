@@ -13,6 +13,15 @@ from django.dispatch import receiver
 
 from leveling.domain.policy import Policy
 
+# Notice within about 20 seconds that the database has gone silent, as in a failover.
+LIBPQ_TIMEOUTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 3,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 20_000,
+}
+
 
 @dataclass(frozen=True)
 class Config:

@@ -9,19 +9,11 @@ from contextlib import contextmanager, suppress
 
 from django.db import Error, connections
 
+from leveling.conf import LIBPQ_TIMEOUTS
 from leveling.domain.causes import trace
 from leveling.store import presence
 
 logger = logging.getLogger(__name__)
-
-# Notice within about 20 seconds that the database has gone silent, as in a failover.
-LIBPQ_TIMEOUTS = {
-    "connect_timeout": 5,
-    "keepalives_idle": 10,
-    "keepalives_interval": 3,
-    "keepalives_count": 3,
-    "tcp_user_timeout": 20_000,
-}
 
 
 def keep_connections_open() -> None:
