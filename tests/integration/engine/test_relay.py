@@ -172,6 +172,19 @@ def test_a_resume_ramps_up(relay, channel, clock):
     clock.advance(timedelta(seconds=30))
     relay.step()
     assert run(receive(channel)) == 200
+    assert controls.load().by_name["normal"].ramp_from is None
+
+
+def test_each_resume_has_a_ramp_of_its_own(relay, channel, clock):
+    submit(declare_batch(), *numbers(900))
+    for _ in range(2):
+        call_command("pause", "normal")
+        call_command("resume", "normal")
+        relay.step()
+        assert 0 < run(receive(channel)) < 200
+        clock.advance(timedelta(seconds=20))
+        relay.step()
+        assert run(receive(channel)) == 200
 
 
 def test_an_operator_changes_a_limit_and_an_unknown_name_lists_the_choices():
