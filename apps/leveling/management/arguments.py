@@ -13,7 +13,12 @@ from django.utils import timezone
 from leveling.engine.audit import NotDone
 
 
-class OperatorCommand(BaseCommand):
+class QuickCommand(BaseCommand):
+    # Django's other checks would load every view of the project first.
+    requires_system_checks = ["leveling"]
+
+
+class OperatorCommand(QuickCommand):
     """An action that is recorded with who took it, and why."""
 
     def create_parser(self, *args: Any, **kwargs: Any) -> CommandParser:

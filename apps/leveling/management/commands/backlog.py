@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from django.core.management import BaseCommand, CommandParser
+from django.core.management import CommandParser
 from django.db import Error, connection
 from rich.console import Console, RenderableType
 from rich.live import Live
@@ -14,13 +14,14 @@ from leveling.domain.diagnosis import diagnose
 from leveling.domain.situation import Situation
 from leveling.engine import overview, situation
 from leveling.management import terminal
+from leveling.management.arguments import QuickCommand
 from leveling.models import Alert
 
 WATCH_SECONDS = 2
 WIDTH_WHEN_PIPED = 130
 
 
-class Command(BaseCommand):
+class Command(QuickCommand):
     help = "Show the state of the system: what is late, why, and what to do."
 
     def add_arguments(self, parser: CommandParser) -> None:

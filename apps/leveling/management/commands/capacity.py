@@ -3,14 +3,15 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError, CommandParser
+from django.core.management import CommandError, CommandParser
 
 from leveling.domain import capacity, registry
 from leveling.domain.windows import LANES, throughput
 from leveling.engine import overview
+from leveling.management.arguments import QuickCommand
 
 
-class Command(BaseCommand):
+class Command(QuickCommand):
     help = "Show how many workers a burst needs, and what the dependency must allow."
     requires_system_checks = []
 

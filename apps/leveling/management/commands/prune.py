@@ -1,11 +1,10 @@
 from typing import Any
 
-from django.core.management import BaseCommand
-
 from leveling.engine.prune import prune
+from leveling.management.arguments import QuickCommand
 
 
-class Command(BaseCommand):
+class Command(QuickCommand):
     help = "Delete finished records past their retention, in batches. The monitor does so hourly."
 
     def handle(self, **_: Any) -> None:
