@@ -3,8 +3,6 @@
 from functools import partial
 from typing import Any
 
-from pydantic_core import to_json
-
 from leveling.domain import verdicts
 from leveling.domain.causes import Cause, describe
 from leveling.domain.job import Job
@@ -14,6 +12,7 @@ from leveling.engine import audit, controls
 from leveling.engine.batch import Batch
 from leveling.engine.lanes import Call
 from leveling.engine.time_limit import time_limit
+from leveling.store.settling import storable
 from leveling.store.sql import atomic, is_outage
 
 Applied = tuple[Job[Any], Any]
@@ -48,7 +47,7 @@ def complete(batch: Batch, applied: list[Applied]) -> None:
                 complete(batch, [one])
         elif not isinstance(error, LeaseLost):
             [(job, result)] = applied
-            entry = batch.entries[job.id]._replace(applied=_stored(result), in_doubt=False)
+            entry = batch.entries[job.id]._replace(applied=storable(result), in_doubt=False)
             batch.postpone([verdicts.charge(batch.command, entry, describe(error, entry.payload))])
 
 
@@ -58,7 +57,7 @@ def _commit(batch: Batch, applied: list[Applied]) -> None:
             with time_limit(batch.command.patience):
                 for job, result in applied:
                     hook(job, result)
-        results = {job.id: _stored(result) for job, result in applied}
+        results = {job.id: storable(result) for job, result in applied}
         batch.complete(results, results)
 
 
@@ -75,9 +74,3 @@ def _failed(batch: Batch, call: Call, error: BaseException) -> None:
         batch.postpone([verdicts.excuse(entry, describe(error, entry.payload))])
     else:
         batch.fail(entry, error, called=True)
-
-
-def _stored(result: Any) -> str:
-    # The call has happened, so a result that is not JSON must not stop its completion.
-    stored = to_json(result, serialize_unknown=True, inf_nan_mode="null", bytes_mode="base64")
-    return stored.decode().replace("\\u0000", "\\ufffd")

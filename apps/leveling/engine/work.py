@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from leveling.domain import registry
 from leveling.domain.declaration import STARTING_TIME, Declaration
@@ -34,17 +35,26 @@ def work(name: str, epoch: UUID, permits: Callable[..., Permits] = Permits) -> i
     if (batch := _claim(command, epoch)) is None:
         counters.add("void_messages", name)
         return 0
-    with spans.processing(command, epoch, batch.entries.values(), batch.taken_at):
+    started, claimed = batch.started, 0
+    while batch:
+        _run(batch, permits)
+        claimed += len(batch.entries)
+        batch = _claim_followers(batch, room=command.size - claimed)
+    counters.add("busy_seconds", name, amount=time.monotonic() - started)
+    counters.add("claimed", name, amount=claimed)
+    doorbell.ring()
+    return claimed
+
+
+def _run(batch: Batch, permits: Callable[..., Permits]) -> None:
+    command = batch.command
+    with spans.processing(command, batch.epoch, batch.entries.values(), batch.taken_at):
         jobs = _runnable(batch)
         if dependency := command.dependency:
             limits = batch.patiently(controls.load).limits(dependency)
             Calls(batch, permits(limits, command.priority)).run(jobs)
         else:
             transact(batch, jobs)
-    counters.add("busy_seconds", name, amount=time.monotonic() - batch.started)
-    counters.add("claimed", name, amount=len(batch.entries))
-    doorbell.ring()
-    return len(batch.entries)
 
 
 def _claim(command: Declaration[Any], epoch: UUID) -> Batch | None:
@@ -58,6 +68,22 @@ def _claim(command: Declaration[Any], epoch: UUID) -> Batch | None:
     )
     entries, taken_at = patiently(claim, STARTING_TIME + timedelta(seconds=7))
     return Batch(command, epoch, {e.id: e for e in entries}, taken_at) if taken_at else None
+
+
+def _claim_followers(done: Batch, room: int) -> Batch | None:
+    """Go on down the same ordering keys, or each item of a busy key would cross the broker alone.
+
+    This stays within one message's size and starting time, so other work still gets its turn.
+    """
+    keys = [entry.ordering_key for entry in done.entries.values() if entry.ordering_key]
+    if done.command.dependency or not (keys and room > 0 and done.starting_time_left):
+        return None
+    epoch, worker = uuid4(), presence.worker_name()
+    claim = partial(claims.claim_heads, done.command, epoch, keys[:room], worker=worker)
+    entries, taken_at = done.patiently(claim)
+    if taken_at is None:
+        return None
+    return replace(done, epoch=epoch, entries={e.id: e for e in entries}, taken_at=taken_at)
 
 
 def _runnable(batch: Batch) -> list[Job[Any]]:

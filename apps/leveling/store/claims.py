@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID
 
+from leveling.domain.declaration import Declaration
 from leveling.domain.entry import Entry
 from leveling.store.sql import as_array, as_json, run_by_index
 
@@ -24,26 +26,56 @@ ENTRIES = """
 """The columns of an Entry, from a common table expression named `entry`."""
 
 
-def claim(
-    command: str, epoch: UUID, *, worker: str, lease: timedelta, running: bool
-) -> tuple[list[Entry], datetime | None]:
-    """Take a message's entries, oldest first. A second delivery of it finds none."""
+Claimed = tuple[list[Entry], datetime | None]
+"""The entries, oldest first, and when they were taken."""
+
+
+def claim(command: str, epoch: UUID, *, worker: str, lease: timedelta, running: bool) -> Claimed:
+    """Take a message's entries. A second delivery of it finds none."""
+    unclaimed = f"{HELD} AND command = %(command)s AND worker = ''"
+    return _claim(
+        unclaimed, command=command, epoch=epoch, worker=worker, lease=lease, running=running
+    )
+
+
+def claim_heads(command: Declaration[Any], epoch: UUID, keys: list[str], *, worker: str) -> Claimed:
+    """Take what is next on these ordering keys, unless it is for the relay to hold or pace."""
+    heads = """
+        operation_id = ANY(ARRAY(
+            SELECT operation_id FROM json_array_elements_text(%(keys)s) AS key, LATERAL (
+                SELECT operation_id, stage, command, solo FROM leveling_outbox
+                WHERE ordering_key = key AND position IS NOT NULL
+                ORDER BY position LIMIT 1 FOR UPDATE SKIP LOCKED
+            ) AS head
+            WHERE stage = 'ready' AND command = %(command)s AND NOT solo AND NOT EXISTS (
+                SELECT FROM leveling_control WHERE name = ANY(%(controls)s::text[])
+                    AND coalesce(paused_at, ramp_from) IS NOT NULL)))
+    """
+    return _claim(
+        heads,
+        keys=as_json(keys),
+        command=command.name,
+        controls=list(map(str, command.controlled_by)),
+        epoch=epoch,
+        worker=worker,
+        lease=command.lease,
+        running=True,
+    )
+
+
+def _claim(condition: str, **params: object) -> Claimed:
     rows = run_by_index(
         f"""
         WITH entry AS (
             UPDATE leveling_outbox
-            SET worker = %(worker)s, running = %(running)s, held_since = {{now}},
-                lease_until = {{now}} + %(lease)s
-            WHERE {HELD} AND command = %(command)s AND worker = ''
+            SET stage = 'dispatched', epoch = %(epoch)s, worker = %(worker)s, running = %(running)s,
+                held_since = {{now}}, lease_until = {{now}} + %(lease)s
+            WHERE {condition}
             RETURNING *
         )
         SELECT entry.held_since, {ENTRIES} ORDER BY entry.queued_at
         """,
-        command=command,
-        epoch=epoch,
-        worker=worker,
-        lease=lease,
-        running=running,
+        **params,
     )
     return [Entry._make(row[1:]) for row in rows], rows[0][0] if rows else None
 

@@ -1,13 +1,25 @@
 """Storing how work ended."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import Any
 from uuid import UUID
+
+from pydantic_core import to_json
 
 from leveling.domain.states import Status
 from leveling.domain.verdicts import Verdict
 from leveling.store import claims
 from leveling.store.sql import as_array, as_json, run_by_index
+
+_ESCAPED_NUL = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")
+
+
+def storable(result: Any) -> str:
+    """A handler's result as JSON that PostgreSQL takes: no result may undo the work behind it."""
+    stored = to_json(result, serialize_unknown=True, inf_nan_mode="null", bytes_mode="base64")
+    return _ESCAPED_NUL.sub(r"\1\\ufffd", stored.decode())
 
 
 def close(

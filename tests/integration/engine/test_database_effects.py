@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from leveling import Reject, Retry, Skip, Status, Throttled
 from leveling.engine import recover
@@ -14,6 +15,7 @@ from tests.support.commands import (
     at_once,
     declare,
     declare_batch,
+    declare_call,
     in_thread,
     operation,
     raising,
@@ -48,6 +50,22 @@ def test_a_result_is_kept():
     id = submit(declare(lambda job: {"total": 3}), "a")
     drain()
     assert operation(id).result == {"total": 3}
+
+
+@pytest.mark.parametrize("declaring", [declare, declare_call])
+def test_no_result_undoes_the_work_behind_it(declaring):
+    id = submit(declaring(lambda job: ["a\0b", "\\u0000", "\\\0", float("nan")]), "a")
+    drain()
+    assert operation(id).result == ["a\ufffdb", "\\u0000", "\\\ufffd", None]
+
+
+def test_the_failures_of_one_message_are_stored_together():
+    declared = declare(raising(Reject("no")))
+    submit(declared, *KEYS)
+    with CaptureQueriesContext(connection) as queries:
+        work(declared.name, *send(declared))
+    assert sum("leveling_failure" in query["sql"] for query in queries) == 1
+    assert DeadLetter.objects.count() == len(KEYS)
 
 
 @pytest.mark.django_db(transaction=True)

@@ -1,11 +1,12 @@
 import threading
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from django.db import transaction
 
 from leveling import Reject, Retry, Status
-from leveling.engine import replay, resolve
+from leveling.engine import controls, replay, resolve
 from leveling.engine.work import work
 from leveling.models import DeadLetter, OutboxEntry, Turn
 from leveling.testing import drain
@@ -43,6 +44,31 @@ def test_a_key_runs_one_at_a_time_across_commands_while_other_keys_go_on():
     drain()
     assert [key for key in written() if key[0] == "a"] == ["a3", "a1", "a2", "a0"]
     assert not Turn.objects.exists()
+
+
+@pytest.mark.parametrize("declared", [partial(declare_batch, size=50), declare])
+def test_one_message_goes_on_down_its_keys_but_no_further_than_its_size(declared):
+    declared = declared(**BY_LINE)
+    lines = {line: [f"{line}{n:02}" for n in range(30)] for line in "abc"}
+    for line, keys in lines.items():
+        submit(declared, *keys, line=line)
+
+    assert (work(declared.name, *send(declared)), len(ready())) == (50, 3)
+    drain()
+    assert {line: [key for key in written() if key[0] == line] for line in lines} == lines
+
+
+@pytest.mark.parametrize("name", ["test.single", "normal"])
+@pytest.mark.parametrize("ramping", [False, True])
+def test_a_follower_is_left_to_the_relay_during_a_pause_or_a_ramp(name, ramping):
+    def handler(job):
+        controls.pause(name, by="operator")
+        if ramping:
+            controls.resume(name, by="operator")
+
+    declared = declare(handler, **BY_LINE)
+    submit(declared, "first", "second", line="a")
+    assert (work(declared.name, *send(declared)), ready()) == (1, {"second"})
 
 
 def test_followers_wait_for_a_retry(clock):
@@ -122,7 +148,7 @@ def test_a_follower_that_commits_while_its_head_finishes_is_not_stranded():
     inserted.wait(60)
     work(declared.name, epoch)
     following.result(60)
-    assert (status(head), ready()) == (Status.SUCCEEDED, {"follower"})
+    assert (status(head), written()) == (Status.SUCCEEDED, ["head", "follower"])
 
 
 @pytest.mark.django_db(transaction=True)
