@@ -13,7 +13,7 @@ from leveling import clock
 from leveling.domain import registry
 from leveling.domain.declaration import Declaration
 from leveling.domain.outcomes import ABSENT
-from leveling.engine import cancel, controls, recover, replay
+from leveling.engine import cancel, controls, recover, replaying
 from leveling.engine.lanes import close_lanes
 from leveling.engine.work import work
 from leveling.limits.permits import Permits, Signal
@@ -63,7 +63,7 @@ def _dispatch() -> list[tuple[Declaration[Any], UUID]]:
     recover.recover_leases()
     cancel.expire()
     dispatch.release_due()
-    replay.advance()
+    replaying.advance()
     decided = controls.load()
     ready = dispatch.count_ready(dict.fromkeys(registry.commands, 1))
     return [

@@ -5,7 +5,7 @@ import time
 from leveling.broker.channel import Broker
 from leveling.broker.messages import Message
 from leveling.domain import registry
-from leveling.engine import controls, replay
+from leveling.engine import controls, replaying
 from leveling.engine.controls import Controls
 from leveling.engine.dispatcher import Dispatcher
 from leveling.limits import doorbell
@@ -28,14 +28,14 @@ class Relay:
 
     def step(self) -> None:
         dispatch.release_due()
-        replaying = replay.advance()
+        any_replay = replaying.advance()
         enough = {name: 1 if c.batched else 10 * c.size for name, c in registry.commands.items()}
         ready = dispatch.count_ready(enough)
         decided = controls.load() if ready else Controls({})
         ready = {
             name: n for name, n in ready.items() if not decided.pauses(registry.commands[name])
         }
-        self.busy = bool(ready) or replaying
+        self.busy = bool(ready) or any_replay
         self.messages = []
         if ready:
             self.broker.connect()

@@ -1,30 +1,23 @@
 """Put dead letters back in line: a chosen cohort, up to a limit, at a rate."""
 
-import math
 from collections import Counter
 from dataclasses import dataclass, fields
-from datetime import datetime, timedelta
+from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, QuerySet
 
 from leveling import clock
 from leveling.domain import registry
-from leveling.domain.states import Stage
-from leveling.domain.windows import throughput
-from leveling.engine import audit, controls
+from leveling.engine import audit, controls, replaying
 from leveling.engine.audit import NotDone
 from leveling.limits import doorbell, permits
-from leveling.models import DeadLetter, OutboxEntry, Replay
-from leveling.models.outbox import FRESH_START
+from leveling.models import DeadLetter, Replay
 from leveling.store.sql import atomic
 
 MAX_FAILURES = 5
 MOST_PER_SECOND = 10_000
-CATCH_UP = timedelta(seconds=0.15)
-
-WAITING = DeadLetter.State.WAITING
 
 
 @dataclass(frozen=True)
@@ -113,78 +106,16 @@ def start(
 @atomic()
 def cancel(replay_id: int, *, by: str, reason: str = "") -> None:
     """Release no more. What was already released runs."""
-    if (replay := _running().select_for_update().filter(pk=replay_id).first()) is None:
+    if (replay := replaying.running().select_for_update().filter(pk=replay_id).first()) is None:
         raise NotDone(f"Replay {replay_id} is not running.")
-    _finish(replay, Replay.State.CANCELLED)
+    replaying.finish(replay, Replay.State.CANCELLED)
     audit.record("cancel replay", replay, by=by, reason=reason)
 
 
-def advance() -> bool:
-    """Release what has fallen due. Returns whether any replay is running."""
-    if not _running().exists():
-        return False
-    with atomic():
-        for replay in _running().select_for_update(skip_locked=True):
-            _advance(replay)
-    return True
-
-
-def _advance(replay: Replay) -> None:
-    under_way = OutboxEntry.objects.filter(replay_id=replay.pk).aggregate(
-        failed=Count("pk", filter=Q(attempts__gt=0) | Q(stage=Stage.UNKNOWN)),
-        in_line=Count("pk", filter=Q(attempts=0) & ~Q(stage=Stage.UNKNOWN)),
-    )
-    replay.failed = under_way["failed"]
-    waiting = replay.letters.filter(state=WAITING).order_by("pk")
-    upcoming = waiting.values_list("command", flat=True).first()
-    if upcoming is None and not under_way["in_line"]:
-        return _finish(replay, Replay.State.FINISHED)
-    if upcoming and replay.failed >= replay.max_failures:
-        audit.record("stop replay", replay, by=audit.ENGINE, reason="the work is failing again")
-        return _finish(replay, Replay.State.STOPPED)
-
-    now = clock.read()
-    replay.next_at = max(replay.next_at, now - CATCH_UP)
-    due = math.floor((now - replay.next_at).total_seconds() * replay.rate) + 1
-    if upcoming and (count := min(due, _room(upcoming, replay) - under_way["in_line"])) > 0:
-        released = _release(replay, dict(waiting.values_list("pk", "operation")[:count]))
-        replay.released += released
-        replay.next_at += timedelta(seconds=released / replay.rate)
-    return replay.save(update_fields=["failed", "released", "next_at"])
-
-
-def _room(name: str, replay: Replay) -> int:
-    """Replayed work joins the back of the line a batch at a time, so live work is never starved."""
-    command = registry.commands.get(name)
-    batch = command.size if command else 1
-    if command and command.dependency:
-        state = permits.inspect(controls.load().limits(command.dependency))
-        batch = max(state.concurrency, math.ceil(min(throughput(state), 100)))
-    # Start small, in case the cause was not fixed after all.
-    return min(batch, replay.max_failures + replay.released // 2)
-
-
-def _release(replay: Replay, operations: dict[int, UUID]) -> int:
-    OutboxEntry.objects.filter(pk__in=list(operations.values()), stage=Stage.DEAD).update(
-        stage=Stage.READY, queued_at=clock.now(), replay_id=replay.pk, **FRESH_START
-    )
-    return DeadLetter.objects.filter(pk__in=list(operations), state=WAITING).update(
-        state=DeadLetter.State.REPLAYED, resolved_at=clock.now()
-    )
-
-
-def _finish(replay: Replay, state: Replay.State) -> None:
-    replay.letters.filter(state=WAITING).update(replay=None)
-    replay.state, replay.finished_at = state, clock.read()
-    replay.save()
-
-
-def _running() -> QuerySet[Replay]:
-    return Replay.objects.filter(state=Replay.State.RUNNING)
-
-
 def _replayable(letters: QuerySet[DeadLetter]) -> QuerySet[DeadLetter]:
-    return letters.filter(state=WAITING, replay=None, operation__isnull=False).order_by("pk")
+    return letters.filter(
+        state=DeadLetter.State.WAITING, replay=None, operation__isnull=False
+    ).order_by("pk")
 
 
 def _obstacle(names: set[str]) -> str:

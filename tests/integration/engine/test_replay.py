@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from leveling import Job, Priority, Reject, Status, command
 from leveling.domain import registry
-from leveling.engine import controls, replay
+from leveling.engine import controls, replay, replaying
 from leveling.engine.audit import NotDone
 from leveling.limits.permits import Permits, Signal
 from leveling.models import Action, DeadLetter, OutboxEntry, Replay
@@ -134,7 +134,7 @@ def test_replayed_work_goes_behind_live_work(declared, broken):
     broken.clear()
     start()
     submit(declared, *(f"live{n}" for n in range(30)), tenant="one")
-    replay.advance()
+    replaying.advance()
     line = OutboxEntry.objects.filter(stage="ready").order_by("queued_at")
     assert [entry.replay_id is None for entry in line] == [True] * 30 + [False] * 5
 

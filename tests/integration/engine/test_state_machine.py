@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from leveling import ABSENT, Reject, Retry, Status, testing
 from leveling.domain import registry
-from leveling.engine import cancel, recover, replay, work
+from leveling.engine import cancel, recover, replay, replaying, work
 from leveling.engine.audit import NotDone
 from leveling.engine.calls import Calls
 from leveling.engine.gate import gate
@@ -82,7 +82,7 @@ class Lives(RuleBasedStateMachine):
     @rule()
     def relay(self):
         dispatch.release_due()
-        replay.advance()
+        replaying.advance()
         self.messages += [(c, epoch) for c in self.commands.values() for epoch in send(c, size=2)]
 
     @rule(choice=CHOICE, fate=FATES)

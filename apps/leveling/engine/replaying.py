@@ -1,0 +1,80 @@
+"""Release the letters of running replays, each at its own pace."""
+
+import math
+from datetime import timedelta
+
+from django.db.models import QuerySet
+
+from leveling import clock
+from leveling.domain import registry
+from leveling.domain.states import Stage
+from leveling.domain.windows import throughput
+from leveling.engine import audit, controls
+from leveling.limits import permits
+from leveling.models import DeadLetter, OutboxEntry, Replay
+from leveling.models.outbox import FRESH_START
+from leveling.store import replays
+from leveling.store.sql import atomic
+
+CATCH_UP = timedelta(seconds=0.15)
+
+WAITING = DeadLetter.State.WAITING
+
+
+def running() -> QuerySet[Replay]:
+    return Replay.objects.filter(state=Replay.State.RUNNING)
+
+
+def advance() -> bool:
+    """Release what has fallen due. Returns whether any replay is running."""
+    if not replays.any_running():
+        return False
+    with atomic():
+        for replay in running().select_for_update(skip_locked=True):
+            _advance(replay)
+    return True
+
+
+def finish(replay: Replay, state: Replay.State) -> None:
+    replay.letters.filter(state=WAITING).update(replay=None)
+    replay.state, replay.finished_at = state, clock.read()
+    replay.save()
+
+
+def _advance(replay: Replay) -> None:
+    replay.failed, in_line, upcoming = replays.progress(replay.pk)
+    if upcoming is None and not in_line:
+        return finish(replay, Replay.State.FINISHED)
+    if upcoming and replay.failed >= replay.max_failures:
+        audit.record("stop replay", replay, by=audit.ENGINE, reason="the work is failing again")
+        return finish(replay, Replay.State.STOPPED)
+
+    now = clock.read()
+    replay.next_at = max(replay.next_at, now - CATCH_UP)
+    due = math.floor((now - replay.next_at).total_seconds() * replay.rate) + 1
+    if upcoming and (count := min(due, _room(upcoming, replay) - in_line)) > 0:
+        released = _release(replay, count)
+        replay.released += released
+        replay.next_at += timedelta(seconds=released / replay.rate)
+    return replay.save(update_fields=["failed", "released", "next_at"])
+
+
+def _room(name: str, replay: Replay) -> int:
+    """Replayed work joins the back of the line a batch at a time, so live work is never starved."""
+    command = registry.commands.get(name)
+    batch = command.size if command else 1
+    if command and command.dependency:
+        state = permits.inspect(controls.load().limits(command.dependency))
+        batch = max(state.concurrency, math.ceil(min(throughput(state), 100)))
+    # Start small, in case the cause was not fixed after all.
+    return min(batch, replay.max_failures + replay.released // 2)
+
+
+def _release(replay: Replay, count: int) -> int:
+    letters = replays.next_letters(replay.pk, count)
+    OutboxEntry.objects.filter(pk__in=list(letters.values()), stage=Stage.DEAD).update(
+        stage=Stage.READY, queued_at=clock.now(), replay_id=replay.pk, **FRESH_START
+    )
+    return DeadLetter.objects.filter(pk__in=list(letters), state=WAITING).update(
+        state=DeadLetter.State.REPLAYED, resolved_at=clock.now()
+    )
