@@ -1,25 +1,20 @@
 """A letter as the bytes that cross SMTP.
 
-This uses the `email` package's older interface, which does not parse back each header that it is
-given and so builds a message several times as fast.
+Its shape never varies, and the `email` package's generator would take longer than the sending.
 """
 
 import quopri
 import secrets
 from email.header import Header
-from email.message import Message
-from email.policy import compat32
 from email.utils import formataddr
 
 from leveling.mail.message import Letter
 
 _CRLF = "\r\n"
-_POLICY = compat32.clone(linesep=_CRLF, max_line_length=None, mangle_from_=False)
 _LONGEST_LINE = 900
 
 
 def to_bytes(letter: Letter, sender: str) -> bytes:
-    message = _body(letter)
     headers = {
         "From": _mailbox(letter["from_name"], sender),
         "To": _mailbox(letter["to_name"], letter["to"]),
@@ -31,29 +26,30 @@ def to_bytes(letter: Letter, sender: str) -> bytes:
     }
     # Written as they are, since under SMTPUTF8 an address must not become an encoded word.
     head = "".join(f"{name}: {value}\r\n" for name, value in headers.items() if value)
-    return head.encode() + message.as_bytes(policy=_POLICY)
+    return (head + _body(letter).replace("\n", _CRLF)).encode()
 
 
-def _body(letter: Letter) -> Message:
+def _body(letter: Letter) -> str:
     text = _part(letter["text"], "plain")
     if not letter["html"]:
         return text
-    both = Message()
-    both["Content-Type"] = f'multipart/alternative; boundary="=_{secrets.token_hex(12)}"'
-    both.set_payload([text, _part(letter["html"], "html")])
-    return both
+    boundary = f"=_{secrets.token_hex(12)}"
+    return (
+        f'Content-Type: multipart/alternative; boundary="{boundary}"\n'
+        f"\n--{boundary}\n{text}"
+        f"\n--{boundary}\n{_part(letter['html'], 'html')}"
+        f"\n--{boundary}--\n"
+    )
 
 
-def _part(content: str, subtype: str) -> Message:
+def _part(content: str, subtype: str) -> str:
     lines = content.splitlines()
     content = "\n".join([*lines, ""])
-    part = Message()
-    part["Content-Type"] = f'text/{subtype}; charset="utf-8"'
+    head = f'Content-Type: text/{subtype}; charset="utf-8"\n'
     if not content.isascii() or max(map(len, lines), default=0) > _LONGEST_LINE:
-        part["Content-Transfer-Encoding"] = "quoted-printable"
+        head += "Content-Transfer-Encoding: quoted-printable\n"
         content = quopri.encodestring(content.encode()).decode()
-    part.set_payload(content)
-    return part
+    return f"{head}\n{content}"
 
 
 def _mailbox(name: str, address: str) -> str:
