@@ -27,6 +27,7 @@ class Job(Generic[P]):
     prepared: Any = field(default=None, repr=False)
     first_called_at: datetime | None = None
     asked: int = 0
+    withdrawn: bool = False  # for a reconciler: `prepare` now raises Skip
     on_heartbeat: Callable[[float | None], None] | None = field(default=None, repr=False)
 
     def heartbeat(self, progress: float | None = None) -> None:

@@ -66,15 +66,19 @@ class Calls:
     def _prepare(self, job: Job[Any]) -> None:
         entry = self.batch.entries[job.id]
         prepared = entry.prepared
-        if (hook := self.command.hooks.prepare) and not entry.in_doubt:
+        if hook := self.command.hooks.prepare:
             try:
                 with time_limit(self.command.patience):
-                    prepared = as_json(hook(job))
+                    fresh = as_json(hook(job))
+                # A call in doubt keeps what it was made with, and only learns of a withdrawal.
+                if not entry.in_doubt:
+                    prepared, job = fresh, replace(job, prepared=from_json(fresh))
             except (Exception, TimedOut) as error:
                 if is_outage(error):
                     return self.batch.excuse([job.id], error)
-                return self.batch.fail(entry, error)
-            job = replace(job, prepared=from_json(prepared))
+                if not entry.in_doubt:
+                    return self.batch.fail(entry, error)
+                job = replace(job, withdrawn=isinstance(error, Skip))
         token = f"{self.batch.epoch.hex}:{job.id.hex}"
         return self.prepared.append(Call(self.command, job, token, entry.in_doubt, prepared))
 

@@ -5,7 +5,7 @@ from typing import Any, TypeVar, get_type_hints
 
 from pydantic import BaseModel
 
-from leveling import ABSENT, Command, Dependency, Job, Reject, command
+from leveling import ABSENT, Command, Dependency, Job, Reject, Skip, command
 from leveling.mail import conf, providers
 from leveling.mail.message import Letter, Mail, freeze
 
@@ -57,6 +57,8 @@ def _reconcile(job: Job[Any]) -> Any:
     # Another account has never heard of this mail, and its "no" would prove nothing.
     if not (job.prepared and job.first_called_at and provider.is_account(job.prepared["account"])):
         return None
+    if job.withdrawn and provider.finds_by_repeating:
+        raise Skip("withdrawn while in doubt, and asking could send it")
     letter = job.prepared["letter"]
     found = provider.find(letter, age=job.now - job.first_called_at, asked=job.asked)
     return found if found is None or found is ABSENT else _result(letter, found)

@@ -53,6 +53,30 @@ def test_a_call_that_never_arrived_is_sent_in_the_end(front, send_through, let_p
     assert front.events() == SENT
 
 
+@pytest.mark.parametrize(
+    ("provider", "fault", "confirmations", "status"),
+    [
+        (ResendServer, HangUp(), 0, "unknown"),
+        (ResendServer, LoseReply(), 1, "unknown"),
+        (PostmarkServer, HangUp(), 0, "cancelled"),
+        (PostmarkServer, LoseReply(), 1, "succeeded"),
+    ],
+)
+def test_settling_a_doubt_never_sends_a_mail_that_was_withdrawn_meanwhile(
+    front, send_through, let_pass, provider, fault, confirmations, status
+):
+    server = send_through(provider())
+    server.fail(fault)
+    receipt = front.order()
+    let_pass(seconds=0)
+    front.update("cancelled", 1)
+    let_pass(hours=2, steps=8)
+
+    subjects = [mail.subject.removeprefix("Your order A-1 ") for mail in server.accepted]
+    assert subjects == [*["is confirmed"] * confirmations, "was cancelled"]
+    assert front.status(receipt) == status
+
+
 def test_a_doubt_is_still_settled_after_the_secret_key_rotates(
     front, send_through, let_pass, settings
 ):

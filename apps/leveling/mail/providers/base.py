@@ -21,6 +21,8 @@ class InDoubt(Exception):
 class Provider:
     """Shared by the threads of a worker."""
 
+    finds_by_repeating = False  # `find` sends the mail if the first call never arrived
+
     def __init__(self, settings: MailSettings) -> None:
         self.url = urlsplit(settings.url)
         self.options = dict(parse_qsl(self.url.query))

@@ -18,6 +18,7 @@ class KeyConflict(InDoubt):
 class Resend(WebProvider):
     name = "Resend"
     default_host = "api.resend.com"
+    finds_by_repeating = True
 
     def send(self, letter: Letter) -> str:
         message = {
