@@ -1,12 +1,15 @@
 """When an attempt may start and when it must end."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
+from leveling.http import together
 from quizzes import sql
 from quizzes.models import Attempt
+from quizzes.tokens import Claim
 
 from .marking import withdraw_marks
 
@@ -17,7 +20,8 @@ _DEADLINE = """
 """
 
 _LOCK = """
-    SELECT id FROM quizzes_attempt WHERE id = ANY(%(ids)s::bigint[]) ORDER BY id FOR NO KEY UPDATE
+    SELECT id, issue FROM quizzes_attempt WHERE id = ANY(%(ids)s::bigint[])
+    ORDER BY id FOR NO KEY UPDATE
 """
 
 _START = f"""
@@ -56,6 +60,15 @@ def start(attempt_ids: list[int], now: datetime) -> None:
         sql.run(_START, ids=ids, now=now)
 
 
+@together
+def start_claimed(claims: list[Claim]) -> list[None]:
+    """Concurrent starts share one commit. A replaced token starts nothing."""
+    locked = sql.run(_LOCK, ids=sql.id_array(claim.attempt_id for claim in claims))
+    valid = set(claims).intersection(map(Claim._make, locked))
+    sql.run(_START, ids=sql.id_array(claim.attempt_id for claim in valid), now=timezone.now())
+    return [None] * len(claims)
+
+
 def move_deadlines(attempts: QuerySet[Attempt], now: datetime) -> None:
     """Follow a change of times. Whoever was cut off and has time again may carry on."""
     # Those not started are locked too: they must not start by the times being replaced.
@@ -64,10 +77,6 @@ def move_deadlines(attempts: QuerySet[Attempt], now: datetime) -> None:
     if reopened := [attempt_id for attempt_id, has_time_again in moved if has_time_again]:
         withdraw_marks(reopened)
         sql.run(_REOPEN, ids=sql.id_array(reopened))
-
-
-def last_start(attempt: Attempt) -> datetime:
-    return attempt.quiz.closes_at + timedelta(minutes=attempt.extra_minutes)
 
 
 def seconds_until(moment: datetime, now: datetime) -> int:

@@ -6,6 +6,10 @@ from django.utils.translation import gettext_lazy as _
 ALPHABETICAL = "und-x-icu"
 
 
+def full_name(first_name: str, last_name: str, identifier: str) -> str:
+    return f"{first_name} {last_name}".strip() or identifier
+
+
 class School(models.Model):
     """Class names and pupil IDs only have to be unique within one school."""
 
@@ -66,4 +70,4 @@ class Pupil(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.first_name} {self.last_name}".strip() or self.identifier
+        return full_name(self.first_name, self.last_name, self.identifier)

@@ -1,6 +1,6 @@
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.middleware.csrf import get_token
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
@@ -70,7 +70,7 @@ def ask_for_code(
 
 def _let_in(request: HttpRequest, claim: Claim) -> HttpResponse:
     page = reverse("quizzes:attempt", args=[claim.attempt_id])
-    response = redirect(page)
+    response = HttpResponseRedirect(page)
     response.set_cookie(
         COOKIE,
         token_for(*claim),

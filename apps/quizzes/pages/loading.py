@@ -1,9 +1,83 @@
+"""What a pupil's page shows. A whole network opens it at once, so this read skips the ORM."""
+
+import json
+from dataclasses import dataclass, fields
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
 from leveling.http import together
-from quizzes.models import Attempt
+from quizzes import sql
+from quizzes.models.roster import full_name
+from quizzes.tokens import Claim
+
+
+@dataclass(slots=True)
+class ShownQuiz:
+    id: int
+    revision: UUID
+    title: str
+    instructions: str
+    language: str
+    opens_at: datetime
+    closes_at: datetime
+    time_limit: int | None
+    release: str
+
+
+@dataclass(slots=True)
+class ShownAttempt:
+    id: int
+    issue: int
+    extra_minutes: int
+    deadline: datetime | None
+    draft_revision: int
+    handed_in_at: datetime | None
+    automatic: bool
+    late: str
+    late_at: datetime | None
+    answers: dict[str, Any]
+    pupil: str
+    quiz: ShownQuiz
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(self.id, self.issue)
+
+    @property
+    def last_start(self) -> datetime:
+        return self.quiz.closes_at + timedelta(minutes=self.extra_minutes)
+
+    @property
+    def open_to_pupil(self) -> bool:
+        """Whether a submission would still be kept, if only as late."""
+        handed_in = self.late_at or (self.handed_in_at and not self.automatic)
+        return self.deadline is not None and not handed_in
+
+
+_QUIZ = [f"quiz.{field.name}" for field in fields(ShownQuiz)]
+# LIMIT keeps each join a probe of an index, whatever the planner believes of the tables.
+_READ = f"""
+    SELECT {", ".join(_QUIZ)},
+           attempt.id, issue, extra_minutes, deadline, draft_revision, handed_in_at, automatic,
+           late, late_at, answers::text, first_name, last_name, identifier
+    FROM quizzes_attempt attempt,
+         LATERAL (SELECT * FROM quizzes_quiz WHERE id = attempt.quiz_id LIMIT 1) AS quiz,
+         LATERAL (SELECT * FROM quizzes_pupil WHERE id = attempt.pupil_id LIMIT 1) AS pupil
+    WHERE attempt.id = ANY(%(ids)s::bigint[])
+"""
 
 
 @together
-def load_attempt(attempt_ids: list[int]) -> list[Attempt | Exception | None]:
-    """A whole network opens its pages at once, so concurrent requests share one query."""
-    found = Attempt.objects.select_related("quiz", "pupil").in_bulk(attempt_ids)
-    return [found.get(attempt_id) for attempt_id in attempt_ids]
+def load_attempt(claims: list[Claim]) -> list[ShownAttempt | Exception | None]:
+    """None for an attempt that was erased, or whose code was replaced."""
+    rows = sql.run(_READ, ids=sql.id_array(claim.attempt_id for claim in claims))
+    found = {attempt.claim: attempt for attempt in map(_attempt, rows)}
+    return [found.get(claim) for claim in claims]
+
+
+def _attempt(row: tuple[Any, ...]) -> ShownAttempt:
+    *own, answers, first_name, last_name, identifier = row[len(_QUIZ) :]
+    own += [json.loads(answers), full_name(first_name, last_name, identifier)]
+    own.append(ShownQuiz(*row[: len(_QUIZ)]))
+    return ShownAttempt(*own)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from django.http import QueryDict
 from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
@@ -19,11 +20,13 @@ class Choice(NamedTuple):
     label: str
 
 
-def fields(key: Key, answers: Mapping[str, object]) -> list[str]:
-    return [
-        _field(question, number, _values(answers.get(question.id)), get_language())
+def fields(key: Key, answers: Mapping[str, object]) -> SafeString:
+    language = get_language()
+    rendered = (
+        _field(question, number, _values(answers.get(question.id)), language)
         for number, question in enumerate(key.questions, 1)
-    ]
+    )
+    return SafeString("".join(rendered))
 
 
 def answers_in(form: QueryDict, key: Key) -> Answers:

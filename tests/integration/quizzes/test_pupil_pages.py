@@ -11,10 +11,12 @@ from quizzes.attempts.entering import (
     attempt_for_code,
     forget_old_guesses,
 )
+from quizzes.attempts.timing import start_claimed
 from quizzes.models import GuessCount, Option, Pupil, Question, Quiz
 from quizzes.samples import create_sitting
 from quizzes.teaching.attempt_changes import replace_code
 from quizzes.teaching.quiz_changes import change_settings, changing_question, regrade_quiz
+from quizzes.tokens import Claim
 from tests.integration.quizzes.school import closed_ago, pupils_of
 
 
@@ -177,7 +179,17 @@ def test_a_new_code_signs_out_whoever_had_the_old_one_and_keeps_the_answers(pupi
 def test_an_old_token_starts_no_clock(db):
     [pupil] = pupils_of(create_sitting(1, questions=1, started=False))
     replace_code(pupil.id, None)
-    assert (pupil.start().status_code, pupil.row.started_at) == (401, None)
+    assert (pupil.start().status_code, pupil.press("start").status_code) == (401, 403)
+    assert pupil.row.started_at is None
+
+
+def test_a_class_that_starts_together_costs_the_queries_of_one_pupil(db, django_assert_num_queries):
+    replaced, *others = pupils_of(create_sitting(30, questions=1, started=False))
+    replace_code(replaced.id, None)
+    with django_assert_num_queries(2):
+        start_claimed.many([Claim(pupil.id, 0) for pupil in (replaced, *others)])
+    assert replaced.row.deadline is None
+    assert all(pupil.row.deadline for pupil in others)
 
 
 def test_odd_codes_are_just_unknown(db):
@@ -190,4 +202,4 @@ def test_a_page_load_costs_one_query(pupil, django_assert_max_num_queries):
     pupil.open_page()
     with django_assert_max_num_queries(3) as asked:  # the other two are the savepoint's
         assert "Read carefully." in pupil.open_page().text
-    assert sum(each["sql"].startswith("SELECT") for each in asked) == 1
+    assert sum("SELECT" in each["sql"] for each in asked) == 1

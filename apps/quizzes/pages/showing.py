@@ -1,0 +1,57 @@
+"""The cover, the questions or the receipt, as the attempt stands."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from quizzes.attempts.status import seconds_until_release, status_of
+from quizzes.keys import key_of
+from quizzes.models.attempt import GRACE
+from quizzes.tokens import token_for
+
+from . import paper
+from .loading import ShownAttempt
+
+
+def show(
+    request: HttpRequest,
+    attempt: ShownAttempt,
+    now: datetime,
+    typed: Mapping[str, object] | None = None,
+    status: int = 200,
+    error: str = "",
+) -> HttpResponse:
+    """`typed` is a refused form's answers, which are shown in place of the saved ones."""
+    quiz = attempt.quiz
+    key = key_of(quiz.id, quiz.revision)
+    context: dict[str, Any] = {
+        "attempt": attempt,
+        "quiz": quiz,
+        "token": token_for(*attempt.claim),
+        "error": error,
+    }
+    if attempt.deadline is None:
+        page = "cover"
+        context |= {
+            "questions": len(key.questions),
+            "closes_at": attempt.last_start,
+            "minutes": quiz.time_limit and quiz.time_limit + attempt.extra_minutes,
+            "too_early": now < quiz.opens_at,
+            "too_late": now >= attempt.last_start,
+        }
+    elif attempt.open_to_pupil and (typed is not None or not attempt.handed_in_at):
+        page = "paper"
+        context |= {
+            "fields": paper.fields(key, attempt.answers if typed is None else typed),
+            "seconds_left": int((attempt.deadline - now).total_seconds()),
+            "grace": int(GRACE.total_seconds()),
+            "release_in": seconds_until_release(quiz.release, quiz.closes_at, now),
+            "saved": "saved" in request.GET,
+        }
+    else:
+        page = "receipt"
+        context["status"] = status_of(attempt.claim)
+    return render(request, f"quizzes/{page}.html", context, status=status)
