@@ -5,9 +5,6 @@ import warnings
 from argparse import ArgumentParser
 from importlib import import_module
 
-from django.core.management import execute_from_command_line
-from django.db import OperationalError
-
 from config.stack import processes
 from config.stack.errors import StackError
 from config.stack.stack import Stack
@@ -55,6 +52,9 @@ def run_verb(verb: str, arguments: list[str]) -> None:
 
 
 def run_management_command(name: str, arguments: list[str]) -> None:
+    from django.core.management import execute_from_command_line  # `ps` and `env` need no Django
+    from django.db import OperationalError
+
     stack = Stack.current()
     processes.enter(stack)
     warnings.filterwarnings("ignore", "Got an error checking a consistent migration history")

@@ -5,8 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import psycopg
-
 from config.stack.errors import StackError
 from config.stack.packages import Package
 from config.stack.ports import LOOPBACK
@@ -43,6 +41,8 @@ class Postgres(Server):
         return {self.name: Program(argv, str(data), self._environment(), account())}
 
     def ready(self) -> bool:
+        import psycopg  # slow to load, and most verbs want only this server's URL
+
         try:
             psycopg.connect(self.url(), connect_timeout=5).close()
         except psycopg.OperationalError:
