@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from leveling.domain.figures import count, span
 from leveling.domain.findings import Finding, Kind
 from leveling.domain.ladder import Level
-from leveling.domain.situation import Sign, Situation
+from leveling.domain.situation import Pause, Sign, Situation
 
 STALLED_SECONDS = 15
+RESTORED = "the database went back in time"
 
 
 def silent_monitor(sign: Sign, owners: tuple[str, ...]) -> Finding:
@@ -76,9 +77,7 @@ def pauses(now: Situation) -> Iterator[Finding]:
             name,
             Level.PAGE if pause.automatic else Level.CALM,
             f"{name} {who}{why}, with {count(now.waiting(name), 'operation')} waiting.",
-            "Fix the cause, then resume it."
-            if pause.automatic
-            else "Resume it when you are ready.",
+            _how_to_resume(pause),
             now.owners(name),
         )
 
@@ -89,6 +88,12 @@ def undeclared(now: Situation) -> Iterator[Finding]:
             summary = f"No installed app declares {name}, which has {state.depth.open:,} waiting."
             step = "Deploy the code that declares it to every process."
             yield Finding(Kind.UNDECLARED, name, Level.WARN, summary, step)
+
+
+def _how_to_resume(pause: Pause) -> str:
+    if pause.reason == RESTORED:
+        return "Export the provider's log of what it has taken, and give it to `restored settle`."
+    return "Fix the cause, then resume it." if pause.automatic else "Resume it when you are ready."
 
 
 def _stalled(now: Situation) -> bool:

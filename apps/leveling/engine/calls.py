@@ -10,6 +10,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from functools import partial
 from typing import Any
+from uuid import UUID
 
 from pydantic_core import from_json
 
@@ -91,16 +92,22 @@ class Calls:
         if not granted:
             return pause
         calls, self.prepared = self.prepared[:granted], self.prepared[granted:]
-        prepared = {call.job.id: call.prepared for call in calls}
-        marked = self.batch.patiently(
-            partial(claims.mark_calling, self.batch.epoch, prepared, self.command.lease)
-        )
+        marked = self._mark(calls)
         for call in calls:
             if call.job.id in marked:
                 self.under_way[call.start(self.permits, start_by)] = call
             else:
                 self.permits.release(call.token, Signal.UNUSED)
         return pause if granted < len(next_up) or len(marked) < granted else RENEW_SECONDS
+
+    def _mark(self, calls: list[Call]) -> set[UUID]:
+        prepared = {call.job.id: call.prepared for call in calls}
+        odometer = self.permits.dependency.name, self.permits.seen
+        marked = self.batch.patiently(
+            partial(claims.mark_calling, self.batch.epoch, prepared, self.command.lease, *odometer)
+        )
+        self.permits.reading = max(marked.values(), default=self.permits.reading)
+        return set(marked)
 
     def _stop_starting(self) -> None:
         self.batch.hand_back([*self.waiting, *(call.job for call in self.prepared)])

@@ -5,35 +5,66 @@ Database effects need nothing: each went back in time together with its record.
 
 from collections import Counter
 from collections.abc import Mapping, Set
-from datetime import datetime
+from contextlib import suppress
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db.models import Min, QuerySet
+from redis import RedisError
 
 from leveling import clock
 from leveling.domain import registry
+from leveling.domain.outages import RESTORED
 from leveling.domain.states import Stage, Status
 from leveling.engine import audit, controls, ending, resolve
 from leveling.engine.audit import NotDone
+from leveling.limits import permits
 from leveling.models import Action, DeadLetter, Operation, OutboxEntry
-from leveling.store import amnesia
+from leveling.store import amnesia, dispatch, odometers
 from leveling.store.sql import atomic
 
-REASON = "the database was restored"
+LATE = "received after the database went back in time, so it may be a repeat"
+EVERY = timedelta(seconds=2)
 HOLD, SETTLE = "hold restored", "settle restored"
 # One statement may touch the whole backlog.
 STALL_SECONDS = 1800
 
 
+def watch() -> None:
+    """Hold, if the database has forgotten a call. Until then, workers refuse to call."""
+    with suppress(RedisError):
+        for name in registry.dependencies():
+            reading = odometers.check(name, permits.highest_reading(name))
+            if reading is None:
+                _hold_late(name)
+            else:
+                permits.note_reading(name, reading)
+
+
+@atomic(STALL_SECONDS)
+def _hold_late(forgetful: str) -> None:
+    """The site may have been open since the database went back."""
+    trusted_at = odometers.trusted_at(forgetful)
+    _stop_calling(by=audit.ENGINE, reason=f"calls to {forgetful} were forgotten")
+    for name in registry.dependencies():
+        amnesia.doubt(_commands(name), LATE, received_after=trusted_at)
+        amnesia.doubt(_commands(name), RESTORED)
+
+
 @atomic(STALL_SECONDS)
 def hold(*, by: str, reason: str = "") -> int:
     """Pause every dependency, and put all its unfinished work in doubt. Returns how much."""
+    _stop_calling(by=by, reason=reason)
+    return sum(amnesia.doubt(_commands(name), RESTORED) for name in registry.dependencies())
+
+
+def _stop_calling(*, by: str, reason: str) -> None:
     audit.record(HOLD, "all dependencies", by=by, reason=reason)
+    dispatch.lock()
+    odometers.wind_forward(registry.dependencies())
     amnesia.take_back_all()
-    doubted = sum(amnesia.doubt(_commands(name), REASON) for name in registry.dependencies())
     for name in registry.dependencies():
-        controls.pause(name, by=by, reason=REASON)
-    return doubted
+        controls.pause(name, by=by, reason=RESTORED)
 
 
 def settle(logs: Mapping[str, Set[UUID]], *, by: str, reason: str = "") -> Counter[str]:
@@ -54,12 +85,13 @@ def settle(logs: Mapping[str, Set[UUID]], *, by: str, reason: str = "") -> Count
                 tally["forgotten"] += forgotten
                 # A client's repeat of a forgotten command has a new id, which no log can hold.
                 received_by = since if forgotten else None
-                tally["released"] += amnesia.clear(_commands(name), REASON, since, received_by)
+                causes = [RESTORED] if forgotten else [RESTORED, LATE]
+                tally["released"] += amnesia.clear(_commands(name), causes, since, received_by)
             if forgotten != 0:
-                amnesia.doubt(_commands(name), REASON, received_after=since)
+                amnesia.doubt(_commands(name), LATE, received_after=since)
             tally["in doubt"] += _entries(name).filter(in_doubt=True).count()
         for name, control in controls.load().by_name.items():
-            if control.reason == REASON:
+            if control.reason == RESTORED:
                 controls.resume(name, by=by, reason=reason)
         detail = ", ".join(f"{count:,} {what}" for what, count in tally.items())
         audit.record(SETTLE, "all dependencies", by=by, reason=reason, detail=detail)

@@ -1,5 +1,6 @@
--- Grant up to one permit for each token. Returns how many, and the seconds to wait before asking again.
-local state, holders, starts, ends = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
+-- Grant up to one permit for each token. Returns how many, the seconds to wait before asking again,
+-- and the highest reading of the odometer.
+local state, holders, starts, ends, odometer = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[6]
 local rate, concurrency, rank, lease = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
 local first_token = 5
 
@@ -19,8 +20,9 @@ local period = rate > 0 and math.max(1, 1 / rate) or 1
 if not get('known_since') then set('known_since', now) end
 if redis.call('ZREMRANGEBYSCORE', holders, '-inf', now) > 0 then set('known_since', now - period + 0.3) end
 
+local seen = redis.call('ZSCORE', odometer, 'highest')
 local closed_until = math.max(get('known_since') + period + 0.3, get('held_until', 0))
-if closed_until > now then return {0, tostring(closed_until - now)} end
+if closed_until > now then return {0, tostring(closed_until - now), seen} end
 
 -- The next permit goes to the most urgent priority that is waiting.
 local function has_turn()
@@ -72,4 +74,4 @@ if granted <= #ARGV - first_token then
 else
   redis.call('HDEL', state, 'waiting' .. rank)
 end
-return {granted, tostring(wait)}
+return {granted, tostring(wait), seen}

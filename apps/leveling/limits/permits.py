@@ -40,6 +40,9 @@ class Signal(StrEnum):
 class Permits:
     def __init__(self, dependency: Dependency, priority: Priority) -> None:
         self.dependency = dependency
+        # The odometer: Redis's reading at the last permit, and ours, which goes back with it.
+        self.seen: int | None = 0
+        self.reading = 0
         self._rank = list(Priority).index(priority) + 1
         self._held: set[str] = set()
         self._changing = threading.Lock()
@@ -48,16 +51,17 @@ class Permits:
         """Returns how many of the tokens got a permit, and the seconds until it is worth asking."""
         limits = (self.dependency.per_second or 0, self.dependency.concurrency)
         try:
-            granted, wait = self._run("acquire", *limits, self._rank, LEASE_SECONDS, *tokens)
+            granted, wait, seen = self._run("acquire", *limits, self._rank, LEASE_SECONDS, *tokens)
         except RedisError:
             return 0, RENEW_SECONDS
+        self.seen = seen and int(float(seen))
         self._held.update(tokens[:granted])
         return granted, float(wait)
 
     def renew(self) -> None:
         with self._changing, suppress(RedisError):
             if self._held:
-                self._run("renew", LEASE_SECONDS, *self._held)
+                self._run("renew", LEASE_SECONDS, self.reading, *self._held)
 
     def release(self, token: str, signal: Signal, seconds: float = 0, witness: str = "") -> bool:
         """Returns whether the breaker is open.
@@ -68,8 +72,8 @@ class Permits:
         with self._changing:
             self._held.discard(token)
         try:
-            call = (token, signal, witness or token, seconds)
-            return bool(self._run("release", *call, self.dependency.concurrency, self._rank))
+            call = (token, signal, witness or token, seconds, self.dependency.concurrency)
+            return bool(self._run("release", *call, self._rank, self.reading))
         except RedisError:
             return False
 
@@ -79,7 +83,7 @@ class Permits:
 
 def inspect(dependency: Dependency) -> DependencyState:
     limits = DependencyState(per_second=dependency.per_second, concurrency=dependency.concurrency)
-    state, holders, _, ends, _ = _keys(dependency.name)
+    state, holders, _, ends, *_ = _keys(dependency.name)
     try:
         seconds, microseconds = redis().time()
         now = seconds + microseconds / 1e6
@@ -106,12 +110,22 @@ def inspect(dependency: Dependency) -> DependencyState:
 
 def forget_trouble(name: str) -> None:
     """Close the breaker and end a provider's hold, on an operator's word."""
-    state, *_, failing = _keys(name)
+    state, *_, failing, _ = _keys(name)
     with suppress(RedisError):
         redis().hdel(state, "failing_since", "cooldown", "held_until", "ramp_from", "allowed")
         redis().delete(failing)
 
 
+def highest_reading(name: str) -> int | None:
+    """Of the dependency's odometer, since Redis was last emptied."""
+    seen = redis().zscore(_keys(name)[-1], "highest")
+    return None if seen is None else int(seen)
+
+
+def note_reading(name: str, reading: int) -> None:
+    redis().zadd(_keys(name)[-1], {"highest": reading}, gt=True)
+
+
 def _keys(name: str) -> list[str]:
-    parts = ("state", "holders", "starts", "ends", "failing")
+    parts = ("state", "holders", "starts", "ends", "failing", "odometer")
     return [key("dependency", name, part) for part in parts]

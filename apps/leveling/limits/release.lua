@@ -1,8 +1,8 @@
 -- Return a permit, and learn from how its call went. Returns 1 if the breaker is open.
-local state, holders, ends, failing = KEYS[1], KEYS[2], KEYS[4], KEYS[5]
+local state, holders, ends, failing, odometer = KEYS[1], KEYS[2], KEYS[4], KEYS[5], KEYS[6]
 local token, signal, witness = ARGV[1], ARGV[2], ARGV[3]
 local seconds, concurrency = tonumber(ARGV[4]), tonumber(ARGV[5])
-local waiting = 'waiting' .. ARGV[6]
+local waiting, reading = 'waiting' .. ARGV[6], ARGV[7]
 
 local FAILURES_TO_OPEN = 5
 local NEXT_MESSAGE = 0.05  -- seconds for the relay to follow one message with another
@@ -16,6 +16,7 @@ local function hold(span) set('held_until', math.max(get('held_until', 0), now +
 
 redis.call('ZREM', holders, token)
 if signal == 'unused' then return 0 end
+redis.call('ZADD', odometer, 'GT', reading, 'highest')
 redis.call('ZADD', ends, now, token)
 redis.call('ZREMRANGEBYSCORE', ends, '-inf', now - 5)
 

@@ -177,6 +177,15 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Odometer",
+            fields=[
+                ("dependency", models.CharField(max_length=100, primary_key=True, serialize=False)),
+                ("reading", models.BigIntegerField()),
+                ("table_oid", models.BigIntegerField()),
+                ("trusted_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Standing",
             fields=[
                 ("command", models.CharField(max_length=100, primary_key=True, serialize=False)),

@@ -3,6 +3,7 @@ from leveling.models.canary import CanaryEvent
 from leveling.models.control import Action, Control
 from leveling.models.dead_letter import DeadLetter, Replay
 from leveling.models.failure import Failure
+from leveling.models.odometer import Odometer
 from leveling.models.operation import Operation
 from leveling.models.outbox import OutboxEntry, Turn
 from leveling.models.pages import Catalogue, LoadPolicy, Overview
@@ -19,6 +20,7 @@ __all__ = [
     "Failure",
     "LoadPolicy",
     "Notice",
+    "Odometer",
     "Operation",
     "OutboxEntry",
     "Overview",

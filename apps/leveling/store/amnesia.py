@@ -8,7 +8,7 @@ from leveling.store.sql import run
 
 
 def take_back_all() -> None:
-    """The messages and the workers that a backup remembers are gone."""
+    """The messages and the workers that the database remembers may be long gone."""
     run(f"UPDATE leveling_outbox SET stage = 'ready', {UNHELD} WHERE epoch IS NOT NULL")
 
 
@@ -36,7 +36,9 @@ def doubt(commands: list[str], cause: str, received_after: datetime | None = Non
     return len(doubted)
 
 
-def clear(commands: list[str], cause: str, since: datetime, received_by: datetime | None) -> int:
+def clear(
+    commands: list[str], causes: list[str], since: datetime, received_by: datetime | None
+) -> int:
     """Undo `doubt`. A call that was in doubt before that stays so: it may be older than any log."""
     cleared = run(
         """
@@ -46,11 +48,11 @@ def clear(commands: list[str], cause: str, since: datetime, received_by: datetim
             AND received_at <= coalesce(%(by)s::timestamptz, 'infinity') AND in_doubt
             AND operation_id IN (
                 SELECT operation_id FROM leveling_failure
-                WHERE cause = %(cause)s AND at >= %(since)s)
+                WHERE cause = ANY(%(causes)s::text[]) AND at >= %(since)s)
         RETURNING 1
         """,
         commands=commands,
-        cause=cause,
+        causes=causes,
         since=since,
         by=received_by,
     )

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from leveling.domain.declaration import Declaration
 from leveling.domain.entry import Entry
+from leveling.store.odometers import ADVANCE
 from leveling.store.sql import as_array, as_json, run_by_index
 
 HELD = "epoch = %(epoch)s"
@@ -80,23 +81,36 @@ def _claim(condition: str, **params: object) -> Claimed:
     return [Entry._make(row[1:]) for row in rows], rows[0][0] if rows else None
 
 
-def mark_calling(epoch: UUID, prepared: Mapping[UUID, str | None], lease: timedelta) -> set[UUID]:
-    """Record that these calls are about to be made. Returns those that still may be."""
+def mark_calling(
+    epoch: UUID,
+    prepared: Mapping[UUID, str | None],
+    lease: timedelta,
+    dependency: str,
+    seen: int | None,
+) -> dict[UUID, int]:
+    """Record that these calls are about to be made.
+
+    Returns those that still may be, with the odometer's reading: none, if it is behind `seen`.
+    """
     marked = run_by_index(
         f"""
+        WITH odometer AS ({ADVANCE})
         UPDATE leveling_outbox
         SET running = true, in_doubt = true, first_called_at = coalesce(first_called_at, {{now}}),
             prepared = %(prepared)s::jsonb ->> operation_id::text,
             held_since = {{now}}, lease_until = {{now}} + %(lease)s
-        WHERE operation_id = ANY(%(ids)s::uuid[]) AND {HELD}
-        RETURNING operation_id
+        FROM odometer WHERE operation_id = ANY(%(ids)s::uuid[]) AND {HELD}
+        RETURNING operation_id, reading
         """,
         epoch=epoch,
         ids=as_array(prepared),
         prepared=as_json(prepared),
         lease=lease,
+        dependency=dependency,
+        seen=seen,
+        calls=len(prepared),
     )
-    return {id for (id,) in marked}
+    return dict(marked)
 
 
 def renew(epoch: UUID, id: UUID, lease: timedelta, progress: float | None) -> bool | None:

@@ -77,7 +77,10 @@ def shared_worker(broker, django_db_setup, tmp_path_factory):
 
 
 @pytest.fixture
-def worker(shared_worker, transactional_db, configure, monkeypatch):
+def worker(shared_worker, transactional_db, configure, monkeypatch, redis_client):
+    # Each test empties the database, which a worker would take for a restore.
+    for odometer in redis_client.keys("*:odometer"):
+        redis_client.delete(odometer)
     configure(QUEUE_PREFIX="troubles.")
     folder = shared_worker.container.log.parent
     monkeypatch.setenv("TROUBLES_FOLDER", str(folder))

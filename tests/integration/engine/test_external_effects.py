@@ -150,7 +150,7 @@ def test_a_crash_leaves_only_the_calls_in_flight_in_doubt(calls, settle):
     ids = submit(declared, *"abcd")
     [epoch] = send(declared)
     claims.claim(declared.name, epoch, worker="gone", lease=declared.lease, running=False)
-    claims.mark_calling(epoch, {ids[0]: None}, declared.lease)
+    claims.mark_calling(epoch, {ids[0]: None}, declared.lease, "provider", 0)
     settle()
 
     assert [status(id) for id in ids] == [Status.UNKNOWN, *[Status.SUCCEEDED] * 3]

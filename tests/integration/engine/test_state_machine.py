@@ -122,7 +122,8 @@ class Lives(RuleBasedStateMachine):
         if (batch := pick(self.stalled, choice)) and batch.command.dependency:
             self.stalled.remove(batch)
             entry = next(iter(batch.entries.values()))
-            marked = claims.mark_calling(batch.epoch, {entry.id: None}, batch.command.lease)
+            lease = batch.command.lease
+            marked = claims.mark_calling(batch.epoch, {entry.id: None}, lease, provider.name, 0)
             if marked and after_sending and entry.untouched:
                 self.sent.append(entry.key)
 
