@@ -80,8 +80,10 @@ class AttemptAdmin(ForTeachers, admin.ModelAdmin):
 
     @admin.action(description=_("Accept the late answers"))
     def accept_late(self, request: HttpRequest, attempts: QuerySet[Attempt]) -> None:
-        for attempt_id in attempts.exclude(late="").values_list("pk", flat=True):
+        late = attempts.exclude(late="").values_list("pk", flat=True)
+        for attempt_id in late:
             changes.decide_late(attempt_id, Attempt.Late.ACCEPTED, request.user)
+        self.message_user(request, _("Late answers accepted: %(n)d.") % {"n": len(late)})
 
     @admin.display(description=_("Status"))
     def standing(self, attempt: Any) -> str:

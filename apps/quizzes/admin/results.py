@@ -17,6 +17,7 @@ from quizzes import codes
 from quizzes.keys import key_of
 from quizzes.models import Attempt, Quiz, Sitting
 from quizzes.models.quiz import LANGUAGES
+from quizzes.models.roster import full_name
 from quizzes.teaching import access, results
 from quizzes.teaching.gradebook import access_codes, gradebook
 from quizzes.teaching.quiz_changes import change_settings, regrade_quiz
@@ -52,9 +53,12 @@ def live(request: HttpRequest, quiz_id: int) -> HttpResponse:
 
 
 def slips(request: HttpRequest, quiz_id: int) -> HttpResponse:
-    quiz, _sittings, ids = _chosen(request, quiz_id)
+    quiz, sittings, ids = _chosen(request, quiz_id)
+    classes = {
+        each.pk: str(each.school_class) for each in sittings.select_related("school_class__school")
+    }
     rows = _attempts(ids).values_list(
-        "sitting__school_class__name", "pupil__first_name", "pupil__last_name", "code"
+        "sitting", "code", "pupil__first_name", "pupil__last_name", "pupil__identifier"
     )
     return page(
         request,
@@ -62,7 +66,7 @@ def slips(request: HttpRequest, quiz_id: int) -> HttpResponse:
         _("Access codes"),
         quiz=quiz,
         address=request.build_absolute_uri(reverse("quizzes:enter")),
-        slips=[(name, f"{first} {last}", codes.printed(code)) for name, first, last, code in rows],
+        slips=[(classes[pk], full_name(*name), codes.printed(code)) for pk, code, *name in rows],
     )
 
 

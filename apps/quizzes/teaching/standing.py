@@ -20,6 +20,7 @@ _STANDINGS: dict[str, tuple[Q, Any]] = {
 LABELS = {name: label for name, (_when, label) in _STANDINGS.items()}
 STANDING = Case(*(When(when, then=Value(name)) for name, (when, _label) in _STANDINGS.items()))
 BY_CLASS_AND_NAME = (
+    "sitting__school_class__school__name",
     "sitting__school_class__name",
     "sitting",
     "pupil__last_name",

@@ -5,6 +5,7 @@ from django.contrib.admin.models import LogEntry
 from django.utils import timezone
 
 from leveling.testing import drain
+from quizzes.attempts.enrolling import assign
 from quizzes.keys import key_of
 from quizzes.models import Attempt, Change, Profile, Pupil, Quiz, SchoolClass
 from quizzes.samples import create_sitting
@@ -184,3 +185,11 @@ def test_a_quiz_is_given_to_all_ones_classes_at_a_school_or_everywhere(sitting, 
     assert f'value="{near.school_class_id}" selected>Class 1' in teacher.get(url).text
     edit(teacher, url, whole_school="all")
     assert {each.school_class for each in sitting_it.all()} == set(teacher.user.classes.all())
+
+
+def test_classes_of_one_name_in_two_schools_are_printed_apart(sitting, admin_client):
+    namesake = create_sitting(2, questions=1).quiz.sittings.get().school_class
+    assign(sitting.quiz, [namesake])
+    page = admin_client.get(admin_url("quiz_codes", sitting.quiz.pk)).text
+    assert page.count('<section class="slips">') == 2
+    assert page.count(f"{namesake} · ") == 2
