@@ -17,15 +17,15 @@ class Entry(NamedTuple):
     asked: int
     prepared: str | None
     applied: str | None
-    first_called_at: datetime | None
-    expires_at: datetime | None
     stop_requested: bool
     key: str
     reference: str
     payload: str
     version: int
-    received_at: datetime
     traceparent: str
+    received_at: datetime
+    first_called_at: datetime | None
+    expires_at: datetime | None
 
     @property
     def untouched(self) -> bool:

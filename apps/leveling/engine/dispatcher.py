@@ -86,7 +86,7 @@ class Dispatcher:
         if taken.sizes:
             self._served_at[command.name] = time.monotonic()
         return [
-            Message(command, epoch, size, room, taken.traceparents)
+            Message(command, epoch, size, room, taken.traceparents[epoch])
             for epoch, size in taken.sizes.items()
         ]
 

@@ -1,7 +1,7 @@
 """What a worker may do with the entries of one message. Every statement names the epoch."""
 
-from collections.abc import Iterable, Mapping
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -15,20 +15,27 @@ HELD = "epoch = %(epoch)s"
 
 UNHELD = "epoch = NULL, worker = '', running = false, held_since = NULL, lease_until = NULL"
 
+# Times come as seconds, since Django would parse each timestamp slowly, in Python.
 ENTRIES = """
     entry.operation_id, entry.command, entry.tenant, entry.ordering_key, entry.attempts,
     entry.failures, entry.solo, entry.in_doubt, entry.asked, entry.prepared, entry.applied,
-    entry.first_called_at, entry.expires_at, entry.stop_requested, operation.*
+    entry.stop_requested, operation.*,
+    date_part('epoch', entry.first_called_at), date_part('epoch', entry.expires_at)
     FROM entry, LATERAL (
-        SELECT key, reference, payload, version, received_at, traceparent
+        SELECT key, reference, payload, version, traceparent, date_part('epoch', received_at)
         FROM leveling_operation WHERE id = entry.operation_id LIMIT 1
     ) AS operation
 """
-"""The columns of an Entry, from a common table expression named `entry`."""
-
+"""The columns for `entry_of`, from a common table expression named `entry`."""
 
 Claimed = tuple[list[Entry], datetime | None]
 """The entries, oldest first, and when they were taken."""
+
+
+def entry_of(columns: Sequence[Any]) -> Entry:
+    *rest, received, called, expires = columns
+    times = _moment(received), called and _moment(called), expires and _moment(expires)
+    return Entry._make((*rest, *times))
 
 
 def claim(command: str, epoch: UUID, *, worker: str, lease: timedelta, running: bool) -> Claimed:
@@ -74,11 +81,11 @@ def _claim(condition: str, **params: object) -> Claimed:
             WHERE {condition}
             RETURNING *
         )
-        SELECT entry.held_since, {ENTRIES} ORDER BY entry.queued_at
+        SELECT date_part('epoch', entry.held_since), {ENTRIES} ORDER BY entry.queued_at
         """,
         **params,
     )
-    return [Entry._make(row[1:]) for row in rows], rows[0][0] if rows else None
+    return [entry_of(row[1:]) for row in rows], _moment(rows[0][0]) if rows else None
 
 
 def mark_calling(
@@ -140,3 +147,7 @@ def hand_back(epoch: UUID, ids: Iterable[UUID]) -> None:
         epoch=epoch,
         ids=as_array(ids),
     )
+
+
+def _moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

@@ -1,6 +1,5 @@
 """Choosing what the relay sends next."""
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 from uuid import UUID, uuid4
@@ -11,8 +10,8 @@ from leveling.store.sql import as_array, as_json, run, run_by_index
 
 
 class Taken(NamedTuple):
-    sizes: Counter[UUID]
-    traceparents: list[str]
+    sizes: dict[UUID, int]
+    traceparents: dict[UUID, list[str]]
     next_tenant: str
 
 
@@ -71,7 +70,7 @@ def take(command: str, size: int, from_tenant: str = "", *, traced: bool = False
     if from_tenant and len(tenants) < size:
         tenants += [t for t in _tenants(command, "", size - len(tenants)) if t < from_tenant]
     if not tenants:
-        return Taken(Counter(), [], "")
+        return Taken({}, {}, "")
     taken = run_by_index(
         """
         WITH offered AS MATERIALIZED (
@@ -80,16 +79,19 @@ def take(command: str, size: int, from_tenant: str = "", *, traced: bool = False
                 WHERE stage = 'ready' AND command = %(command)s AND tenant = turn
                 ORDER BY queued_at LIMIT %(quota)s FOR UPDATE SKIP LOCKED
             ) AS oldest
+        ), taken AS (
+            UPDATE leveling_outbox
+            SET stage = 'dispatched', held_since = {now},
+                epoch = CASE WHEN solo THEN gen_random_uuid() ELSE %(epoch)s END
+            WHERE operation_id = ANY(ARRAY(
+                SELECT operation_id FROM offered
+                ORDER BY row_number() OVER (PARTITION BY tenant ORDER BY queued_at), queued_at
+                LIMIT %(size)s))
+            RETURNING epoch, CASE WHEN %(traced)s THEN
+                (SELECT traceparent FROM leveling_operation WHERE id = operation_id) END AS trace
         )
-        UPDATE leveling_outbox
-        SET stage = 'dispatched', held_since = {now},
-            epoch = CASE WHEN solo THEN gen_random_uuid() ELSE %(epoch)s END
-        WHERE operation_id = ANY(ARRAY(
-            SELECT operation_id FROM offered
-            ORDER BY row_number() OVER (PARTITION BY tenant ORDER BY queued_at), queued_at
-            LIMIT %(size)s))
-        RETURNING epoch, CASE WHEN %(traced)s THEN
-            (SELECT traceparent FROM leveling_operation WHERE id = operation_id) END
+        SELECT epoch, count(*), array_agg(trace) FILTER (WHERE trace <> '')
+        FROM taken GROUP BY epoch
         """,
         command=command,
         tenants=tenants,
@@ -100,8 +102,8 @@ def take(command: str, size: int, from_tenant: str = "", *, traced: bool = False
         traced=traced,
     )
     return Taken(
-        Counter(epoch for epoch, _ in taken),
-        [traceparent for _, traceparent in taken if traceparent],
+        {epoch: count for epoch, count, _ in taken},
+        {epoch: traces or [] for epoch, _, traces in taken},
         tenants[-1] + "\x01" if len(tenants) == size else "",
     )
 

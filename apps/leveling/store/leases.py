@@ -5,7 +5,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from leveling.domain.entry import Entry
-from leveling.store.claims import ENTRIES
+from leveling.store.claims import ENTRIES, entry_of
 from leveling.store.sql import run_by_index
 
 
@@ -26,7 +26,7 @@ def lock_unclaimed(epoch: UUID) -> list[Abandoned]:
 
 def read(id: UUID) -> Entry:
     entry = "SELECT * FROM leveling_outbox WHERE operation_id = %(id)s"
-    return Entry._make(run_by_index(f"WITH entry AS ({entry}) SELECT {ENTRIES}", id=id)[0])
+    return entry_of(run_by_index(f"WITH entry AS ({entry}) SELECT {ENTRIES}", id=id)[0])
 
 
 def end_for(worker: str) -> None:
@@ -60,4 +60,4 @@ def _lock(condition: str, **params: object) -> list[Abandoned]:
         """,
         **params,
     )
-    return [Abandoned(row[0], row[1], row[2], Entry._make(row[3:])) for row in rows]
+    return [Abandoned(row[0], row[1], row[2], entry_of(row[3:])) for row in rows]

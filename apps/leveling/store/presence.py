@@ -4,7 +4,7 @@ import os
 import socket
 from datetime import timedelta
 
-from django.db.models import QuerySet, Sum
+from django.db.models import QuerySet
 
 from leveling import clock
 from leveling.models import Process
@@ -51,7 +51,11 @@ def is_eldest(kind: str) -> bool:
 
 
 def worker_processes() -> dict[str, int]:
-    pools = alive(Process.Kind.WORKER).values_list("queue").annotate(Sum("concurrency"))
+    pools = run(
+        """SELECT queue, sum(concurrency) FROM leveling_process
+           WHERE kind = 'worker' AND seen_at > {now} - %(silence)s GROUP BY queue""",
+        silence=SILENCE,
+    )
     return dict(pools)
 
 

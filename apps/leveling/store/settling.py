@@ -54,7 +54,7 @@ def close(
         ending=str(ending),
         note=note,
         taken_at=taken_at,
-        results=as_json(results),
+        results=as_json(results) if results else None,
     )
 
 
