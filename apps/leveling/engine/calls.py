@@ -46,6 +46,10 @@ class Calls:
         applied = {job.id: self.batch.entries[job.id].applied for job in jobs}
         complete(self.batch, [(j, from_json(r)) for j in jobs if (r := applied[j.id]) is not None])
         self.waiting.extend(job for job in jobs if applied[job.id] is None)
+        with self.permits.renewing(lambda: [call.token for call in list(self.under_way.values())]):
+            self._call_all()
+
+    def _call_all(self) -> None:
         renew_at = time.monotonic() + RENEW_SECONDS
         self._prepare_next()
         while self.prepared or self.under_way:
@@ -123,7 +127,6 @@ class Calls:
         settle(self.batch, [self.under_way.pop(future) for future in finished])
 
     def _keep_alive(self) -> None:
-        self.permits.renew()
         calls = list(self.under_way.values())
         if calls and all(call.overdue for call in calls):
             self._stop_starting()

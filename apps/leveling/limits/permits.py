@@ -2,8 +2,8 @@
 
 import math
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from importlib.resources import files
 from typing import Any
@@ -58,10 +58,25 @@ class Permits:
         self._held.update(tokens[:granted])
         return granted, float(wait)
 
-    def renew(self) -> None:
+    def renew(self, tokens: Iterable[str]) -> None:
         with self._changing, suppress(RedisError):
-            if self._held:
-                self._run("renew", LEASE_SECONDS, self.reading, *self._held)
+            if held := self._held.intersection(tokens):
+                self._run("renew", LEASE_SECONDS, self.reading, *held)
+
+    @contextmanager
+    def renewing(self, in_use: Callable[[], Iterable[str]]) -> Iterator[None]:
+        """From a thread, since calls go on while their worker waits on a hook or the database."""
+        over = threading.Event()
+
+        def keep_renewing() -> None:
+            while not over.wait(RENEW_SECONDS):
+                self.renew(in_use())
+
+        threading.Thread(target=keep_renewing, daemon=True).start()
+        try:
+            yield
+        finally:
+            over.set()
 
     def release(self, token: str, signal: Signal, seconds: float = 0, witness: str = "") -> bool:
         """Returns whether the breaker is open.

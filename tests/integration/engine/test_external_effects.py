@@ -231,6 +231,28 @@ def test_long_work_reports_progress_keeps_its_lease_and_stops_when_cancelled(clo
     assert status(id) == Status.CANCELLED
 
 
+def test_a_call_keeps_its_permit_while_its_worker_is_busy_with_a_slow_hook(redis_client):
+    renewed = threading.Event()
+    declared = declare_call(lambda job: job.key == "quick" or renewed.wait(60))
+
+    def permits_expire_at():
+        held = redis_client.zrange("leveling:dependency:provider:holders", 0, -1, withscores=True)
+        return max(until for _, until in held)
+
+    @declared.on_success
+    def slow(job, result):
+        if job.key == "quick":
+            before = permits_expire_at()
+            try:
+                wait_until(lambda: permits_expire_at() > before, timeout=20)
+            finally:
+                renewed.set()
+
+    ids = submit(declared, "slow", "quick")
+    work(declared.name, *send(declared))
+    assert [status(id) for id in ids] == [Status.SUCCEEDED] * 2
+
+
 @pytest.mark.parametrize("limit", ["heartbeat", "time_limit"])
 def test_a_call_that_falls_silent_ends_its_worker(limit, clock):
     released = threading.Event()

@@ -80,11 +80,11 @@ def test_a_call_that_was_slow_to_arrive_counts_for_longer(worker, elapse):
 
 def test_after_redis_is_emptied_calls_under_way_are_counted_again(worker, elapse, redis_client):
     one, other = worker(concurrency=3), worker(concurrency=3)
-    take(one, 2)
+    held = take(one, 2)
     redis_client.flushdb()
     assert take(other) == []
     elapse(2)
-    one.renew()
+    one.renew(held)
     assert len(take(other)) == 1
 
 
