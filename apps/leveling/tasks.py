@@ -86,12 +86,13 @@ def run_pool(priority: Priority, concurrency: int, name: str) -> int:
 
 def _report(priority: Priority, concurrency: int) -> None:
     """Tell the relay that this pool is here, and free the work of any child that dies."""
-    dead = None
-    while dead != 0:
+    dead: list[int] = []
+    while 0 not in dead:
         with daemon.surviving("report for work"):
-            if dead:
-                leases.end_for(presence.worker_name(os.getpid(), dead))
+            # Kept through an outage: until its leases end, a child's work fills the window.
+            while dead:
+                leases.end_for(presence.worker_name(os.getpid(), dead[-1]))
+                dead.pop()
             presence.beat(Process.Kind.WORKER, queue=priority, concurrency=concurrency)
-        dead = None
         with suppress(Empty):
-            dead = dead_children.get(timeout=presence.BEAT_SECONDS)
+            dead.append(dead_children.get(timeout=presence.BEAT_SECONDS))

@@ -23,6 +23,10 @@ class Connection(kombu.Connection):
                 options["alternates"] = nodes
         super().__init__(hostname, *args, **options)
 
+    def ensure_connection(self, *args: Any, **options: Any) -> Any:
+        """Try every 2 s. kombu's pause would grow to 30, and a pool idle long after an outage."""
+        return super().ensure_connection(*args, **{"interval_step": 0, **options})
+
     def switch(self, conn_str: str) -> None:
         """Each node of a cluster must show a certificate for its own name."""
         url, tls = _split(conn_str)
