@@ -39,6 +39,8 @@ def read(file: IO[bytes], *, skip_invalid: bool = False) -> Listing:
     data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise too_long()
+    if not data.strip():
+        raise _unreadable("The file is empty.")
     listing = Listing()
     for line, email, name in _people(_decode(data)):
         if len(listing.recipients) + len(listing.errors) == MAX_RECIPIENTS:
@@ -47,7 +49,8 @@ def read(file: IO[bytes], *, skip_invalid: bool = False) -> Listing:
             listing.recipients.append(RecipientIn(email=email, name=name))
         except ValidationError as error:
             cause = error.errors()[0]["msg"].removeprefix("Value error, ")
-            listing.errors.append(f"Line {line}, {email[:80]!r}: {cause}")
+            fault = f", {email[:80]!r}: {cause}" if email else " has no address."
+            listing.errors.append(f"Line {line}{fault}")
     if listing.errors and not skip_invalid:
         more = len(listing.errors) - 5
         raise _unreadable(" ".join(listing.errors[:5]) + (f" And {more} more." * (more > 0)))

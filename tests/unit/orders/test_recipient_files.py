@@ -2,6 +2,7 @@ import io
 import unicodedata
 
 import pytest
+from django.core.management import call_command
 
 from leveling import Refused
 from orders import recipients
@@ -68,6 +69,8 @@ def test_bare_addresses_need_no_heading():
         ("name,town\nBo,Lyon\n", "No column is headed email"),
         ("email,e-mail\na@example.com,b@example.com\n", "Several columns"),
         ("email\n" + "(" * 400 + "@>\n", "Line 2"),
+        (CLEAN + ",No One\n", "Line 4 has no address"),
+        ("", "The file is empty"),
         ("email\n", "no valid address"),
         (b"PK\x03\x04\x00\x00\xff\x81", "Save the list as CSV"),
     ],
@@ -80,3 +83,11 @@ def test_a_file_that_cannot_be_read_says_why(content, cause):
 def test_bad_lines_can_be_skipped_and_are_reported():
     listing = read(CLEAN + "nobody,No One\n", skip_invalid=True)
     assert (len(listing.recipients), len(listing.errors)) == (2, 1)
+
+
+def test_a_dry_run_lists_accented_names_on_an_ascii_terminal(tmp_path, monkeypatch):
+    (tmp_path / "list.csv").write_bytes(CLEAN.encode())
+    terminal = io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)
+    monkeypatch.setattr("sys.stdout", terminal)
+    call_command("send_campaign", tmp_path / "list.csv", "--dry-run")
+    assert terminal.buffer.getvalue().startswith(b"eloise@example.com\t\\xc9lo")

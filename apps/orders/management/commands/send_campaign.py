@@ -1,3 +1,5 @@
+import io
+import sys
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -26,6 +28,8 @@ class Command(BaseCommand):
         parser.add_argument("--dry-run", action="store_true", help="only list the recipients")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack the file's letters
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             with options["file"].open("rb") as file:
                 listing = recipients.read(file, skip_invalid=options["skip_invalid"])
@@ -36,7 +40,7 @@ class Command(BaseCommand):
                     self.stdout.write(f"{recipient.email}\t{recipient.name}")
             else:
                 self._start(listing, options)
-        except (OSError, Refused, Shop.DoesNotExist, ValidationError) as error:
+        except (OSError, Refused, ValidationError) as error:
             raise CommandError(str(error)) from None
 
     def _start(self, listing: recipients.Listing, options: dict[str, Any]) -> None:
@@ -44,6 +48,7 @@ class Command(BaseCommand):
             raise CommandError(f"Give --{', --'.join(missing)}, or --dry-run.")
         words = {name: options[name] for name in ("subject", "text", "language")}
         wanted = CampaignIn(**words, recipients=listing.recipients)
-        shop = Shop.objects.get(slug=options["shop"])
+        if (shop := Shop.objects.filter(slug=options["shop"]).first()) is None:
+            raise CommandError(f"No shop has the slug {options['shop']!r}.")
         campaign = campaigns.start(Request(shop, options["key"], wanted))
         self.stdout.write(f"Campaign {campaign.id}. Recipients: {campaign.size:,}.")
