@@ -3,12 +3,16 @@
 import logging
 import time
 
-import django
+from django.conf import settings as site
+from django.utils.log import configure_logging
+from redis import RedisError
 
 from config.stack.processes import Pool, pools, whole_number
 from config.stack.scaling import FALL_SECONDS, Scale
 from config.stack.stack import Stack
 from config.stack.supervisor import Supervisor
+from leveling.domain.snapshot import Snapshot
+from leveling.limits import board
 
 logger = logging.getLogger("leveling.scaler")
 
@@ -25,10 +29,16 @@ def resize(supervisor: Supervisor, pool: Pool, extras: int) -> None:
     supervisor.ask_to_stop(*pool.extra_names[extras:])
 
 
-def main() -> None:
-    django.setup()
-    from leveling.engine import overview  # needs the models
+def latest_snapshot() -> Snapshot | None:
+    try:
+        return board.read()
+    except RedisError:
+        return None
 
+
+def main() -> None:
+    # It reads only Redis, so it is spared the loading of the site's apps.
+    configure_logging(site.LOGGING_CONFIG, site.LOGGING)
     stack = Stack.current()
     supervisor, settings = stack.supervisor, stack.home.settings
     fall = whole_number(settings, "WORKERS_FALL_SECONDS", FALL_SECONDS, range(1, 86_401))
@@ -39,7 +49,7 @@ def main() -> None:
     while True:
         time.sleep(1)
         # With no figure to follow, the pools stay as they are.
-        if snapshot := overview.posted():
+        if snapshot := latest_snapshot():
             for scale in scales:
                 before, wanted = scale.extras, snapshot.queues[scale.pool.queue].wanted
                 if scale.follow(wanted, time.monotonic()) != before:
