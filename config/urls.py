@@ -4,6 +4,8 @@ from django.views.generic import TemplateView
 
 from config.api import api
 
+admin.site.site_header = admin.site.site_title = "Leveling"
+
 urlpatterns = [
     path("", TemplateView.as_view(template_name="home.html")),
     path("api/", api.urls),

@@ -74,6 +74,12 @@ class CheckoutForm(forms.Form):
         if not any(self.cleaned_data.get(name, True) for name in self.products):
             raise forms.ValidationError(_("Choose at least one item."))
 
+    def full_clean(self) -> None:
+        super().full_clean()
+        # On a phone, the field at fault would otherwise be below the screen's edge.
+        if wrong := [field for field in self.visible_fields() if field.errors]:
+            wrong[0].field.widget.attrs["autofocus"] = True
+
     def place(self, visitor: str) -> Order:
         """Raises Refused. A form sent twice gives the first order and costs no allowance."""
         key, order = f"form:{self.cleaned_data['key']}", self._order()

@@ -1,17 +1,31 @@
 from typing import Any
 
+from django import forms
 from django.contrib import admin
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from orders import money
 from orders.admin.base import ShopAdmin
 from orders.models import Product, Shop
+
+
+class ProductForm(forms.ModelForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.pk:  # 19.90, not the stored 19.900, which reads as thousands
+            self.initial["price"] = money.exact(self.instance.price, self.instance.shop.currency)
 
 
 class Products(admin.TabularInline):
     """Whoever may open the shop may edit these."""
 
     model = Product
+    form = ProductForm
     extra = 1
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Product]:
+        return super().get_queryset(request).select_related("shop")
 
     def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return True

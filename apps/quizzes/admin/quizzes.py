@@ -23,7 +23,7 @@ SETTINGS = ["title", "instructions", "language", "opens_at", "closes_at", "time_
 @admin.register(Quiz)
 class QuizAdmin(ForTeachers, admin.ModelAdmin):
     form = QuizForm
-    list_display = ["title", "opens_at", "closes_at", "release", "author", "results_link"]
+    list_display = ["title", "results_link", "opens_at", "closes_at", "release", "author"]
     list_select_related = ["author"]
     search_fields = ["title"]
     ordering = ["-closes_at"]

@@ -96,7 +96,9 @@ class PupilAdmin(ForTeachers, admin.ModelAdmin):
     @admin.display(description=_("all quizzes"))
     def totals(self, pupil: Pupil) -> str:
         profile: Profile | None = getattr(pupil, "profile", None)
-        return f"{profile} ({profile.quizzes_graded})" if profile else "-"
+        if profile is None:
+            return "-"
+        return _("%(points)s (quizzes: %(n)d)") % {"points": profile, "n": profile.quizzes_graded}
 
     def save_model(self, request: HttpRequest, obj: Pupil, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)

@@ -110,3 +110,13 @@ def test_an_orders_page_needs_its_token_and_promises_no_delivery(front, smtp, cl
     assert "deliver" not in page.text.lower()
     assert page["Referrer-Policy"] == "no-referrer"
     assert client.get(f"/orders/{uuid.uuid4()}/").status_code == 404
+
+
+def test_a_refused_form_opens_at_its_first_mistake(check_out):
+    form = check_out(email="nobody").context["form"]
+    assert [field.name for field in form if "autofocus" in str(field)] == ["email"]
+
+
+def test_a_lost_order_link_gets_a_page_in_the_visitors_language(db, client):
+    answer = client.get(f"/orders/{uuid.uuid4()}/", headers={"Accept-Language": "fr"})
+    assert (answer.status_code, "non trouvée" in answer.text) == (404, True)

@@ -172,3 +172,7 @@ def test_the_command_line_makes_a_shop_whose_key_works(db, client):
     assert Shop.objects.get().orders.get().language == "fr"
     with pytest.raises(CommandError, match="already exists"):
         call_command("create_shop", "tea", name="Again")
+
+
+def test_a_products_price_is_shown_with_its_currencys_decimals(shop, clerk):
+    assert 'value="19.90"' in clerk.get(f"/admin/orders/shop/{shop.pk}/change/").text

@@ -25,7 +25,8 @@ export async function awaitMark(wait) {
 }
 
 export function showTime(moment) {
-  if (moment) part("received-at").textContent ||= new Date(moment).toLocaleString(language, { timeZoneName: "short" });
+  const style = { dateStyle: "long", timeStyle: "long" }; // 1/2 is another day in another country
+  if (moment) part("received-at").textContent ||= new Date(moment).toLocaleString(language, style);
 }
 
 function show({ status, score, max_score: outOf, late, received_at: receivedAt }) {
