@@ -61,7 +61,11 @@ PEERS = {
         scenarios=("accept", "orders", "drain"),
         pace=200,
         worker=("benchmarks.peers.with_dbos",),
-        tables=("dbos.workflow_status",),
+        # No foreign key joins these, and DBOS skips a step whose output is left from a past run.
+        tables=(
+            *("dbos.workflow_status", "dbos.operation_outputs"),
+            *("dbos.workflow_input", "dbos.workflow_output"),
+        ),
         unfinished="dbos.workflow_status WHERE status <> 'SUCCESS'",
     ),
 }
