@@ -16,10 +16,10 @@ MOST_OPEN = 900  # below the usual limit on open files
 _LENGTH = re.compile(rb"content-length: (\d+)", re.IGNORECASE)
 
 
-def send(port: int, requests: Sequence[bytes], per_second: float) -> list[float]:
-    """The seconds from when each request was due until its answer, which must be 202."""
+def send(port: int, requests: Sequence[bytes], per_second: float, status: int = 202) -> list[float]:
+    """The seconds from when each request was due until its answer, which must have this status."""
     answers = asyncio.run(_send(port, requests, per_second))
-    expect(sum(status != 202 for status, _ in answers), 0, "answers other than 202")
+    expect(sum(found != status for found, _ in answers), 0, f"answers other than {status}")
     return [seconds for _, seconds in answers]
 
 

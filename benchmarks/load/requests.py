@@ -10,15 +10,17 @@ from config.stack.ports import LOOPBACK
 
 def post(path: str, token: str, body: Any, key: str = "") -> bytes:
     content = json.dumps(body).encode()
-    lines = [
-        f"POST {path} HTTP/1.1",
-        f"Host: {LOOPBACK}",
-        f"Authorization: Bearer {token}",
+    headers = [
         "Content-Type: application/json",
         f"Content-Length: {len(content)}",
         *([f"Idempotency-Key: {key}"] if key else []),
     ]
-    return "\r\n".join([*lines, "", ""]).encode() + content
+    return head("POST", path, token, *headers) + content
+
+
+def head(method: str, path: str, token: str, *headers: str) -> bytes:
+    lines = [f"{method} {path} HTTP/1.1", f"Host: {LOOPBACK}", f"Authorization: Bearer {token}"]
+    return "\r\n".join([*lines, *headers, "", ""]).encode()
 
 
 def status_of(port: int, request: bytes) -> int:

@@ -4,7 +4,7 @@ import json
 import random
 from typing import Any
 
-from benchmarks.load.requests import post
+from benchmarks.load.requests import head, post
 from benchmarks.rig import database
 from benchmarks.rig.checks import expect
 from quizzes.grading import Kind, Question
@@ -99,6 +99,10 @@ def _mistake(question: Question, chance: random.Random) -> Any:
             return str(-chance.randrange(1, 1000))
         case _:
             return f"mot {chance.randrange(1000)}"
+
+
+def poll(attempt_id: int) -> bytes:
+    return head("GET", f"/api/attempts/{attempt_id}", token_for(attempt_id))
 
 
 def marked() -> int:

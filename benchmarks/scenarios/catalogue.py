@@ -16,6 +16,7 @@ SCENARIOS = {
     "idle": Scenario("latency.idle", "CPU with nothing to do"),
     "wake": Scenario("latency.wake", "from a commit to its handler's start, on an idle system"),
     "receipt": Scenario("latency.receipt", "time to a receipt at 500 a second, while grading"),
+    "polled": Scenario("polling.polled", "accepting with and without 500 status polls a second"),
     "snapshot": Scenario("scale.snapshot", "draining while a REPEATABLE READ snapshot is held"),
     "backlog": Scenario("scale.backlog", "rates with 10 times --count waiting"),
     "history": Scenario("scale.history", "rates with 100 times --count finished records"),

@@ -20,11 +20,11 @@ def bench(program, folder, *arguments):
 
 
 def test_the_benchmark_measures_the_product_and_draws_a_chart(tmp_path):
-    status, results = bench(ROOT / "dev", tmp_path, "bench", "drain", "mail", "receipt")
+    status, results = bench(ROOT / "dev", tmp_path, "bench", "drain", "mail", "receipt", "polled")
 
     assert (status, results["failures"]) == (0, [])
     assert results["summary"]["drain"]["leveling"]["count"] == 200
-    assert {"mail", "receipt p99"} <= results["summary"].keys()
+    assert {"mail", "receipt p99", "accept, with polls"} <= results["summary"].keys()
     assert (
         "Mails sent, per second" in ElementTree.parse(tmp_path / "results.svg").getroot().itertext()
     )
