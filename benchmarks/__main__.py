@@ -3,7 +3,6 @@ import json
 import os
 import signal
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks.reporting import chart, tables
@@ -15,12 +14,13 @@ from config.stack.errors import StackError
 
 HERE = Path(__file__).parent
 CONTENDERS = ["leveling", *PEERS]
+SETTINGS = {"LEVELING_SETTINGS": "benchmarks.settings", "MAIL_PER_SECOND": "0"}
 
 
 def read_options() -> argparse.Namespace:
     listed = {name: scenario.purpose for name, scenario in SCENARIOS.items()}
     listed |= {name: " ".join(members) for name, members in GROUPS.items()}
-    listed |= dict.fromkeys(scripts(), "runs alone, with options of its own: add --help")
+    listed |= dict.fromkeys(SCRIPTS, "runs alone, with options of its own: add --help")
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description="Measure Leveling and its peers on a stack of their own, and check each run.",
@@ -51,15 +51,11 @@ def read_options() -> argparse.Namespace:
     return options
 
 
-def scripts() -> list[str]:
-    return [name for name in SCRIPTS if find_spec(f"benchmarks.{name}")]
-
-
 def measure(options: argparse.Namespace) -> Path:
     sizes = {name: getattr(options, name) for name in ("count", "seconds", "minutes")}
     results = Results(options.out / "results.json", {**sizes, "rounds": options.rounds})
     print("Starting a stack ...", flush=True)
-    with own_stack(logs=options.out / "logs") as stack:
+    with own_stack(options.out / "logs", **SETTINGS) as stack:
         from benchmarks.rig.rig import Rig, Sizes  # these need the models
         from benchmarks.rounds import play
 
@@ -69,7 +65,7 @@ def measure(options: argparse.Namespace) -> Path:
 
 
 def main() -> int:
-    if sys.argv[1:] and sys.argv[1] in scripts():
+    if sys.argv[1:] and sys.argv[1] in SCRIPTS:
         os.execv(
             sys.executable, [sys.executable, "-Pm", f"benchmarks.{sys.argv[1]}", *sys.argv[2:]]
         )

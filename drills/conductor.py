@@ -10,6 +10,7 @@ import psycopg
 
 from drills.faults import Fault, Scene
 from drills.plans import Plan
+from drills.recovery import time_recovery
 from drills.rig import Rig
 from drills.traffic import Traffic
 
@@ -81,6 +82,11 @@ class Conductor:
         def inject() -> None:
             try:
                 fault.inject(Scene(self.rig, self.traffic, random))
+                note = ""
+                if self.plan.timed:
+                    mail, work = time_recovery(self.rig)
+                    note = f": first mail after {mail:.1f} s, caught up after {work:.1f} s"
+                self.say(f"     {fault.name} is over{note}")
             except Exception as error:
                 self.troubles.append(f"{fault.name}: {error!r}, from {error.__cause__!r}")
                 self.say(f"     {self.troubles[-1]}")

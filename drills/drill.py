@@ -14,11 +14,11 @@ from drills import checker, evidence
 from drills.builds import build
 from drills.conductor import STALL_SECONDS, Conductor
 from drills.plans import Plan
+from drills.recovery import OPEN
 from drills.rig import Rig
 from drills.traffic import Traffic
 from tests.support.providers import SmtpServer
 
-OPEN = "leveling_outbox WHERE stage NOT IN ('dead', 'unknown', 'blocked')"
 UNKNOWN = "leveling_outbox WHERE stage = 'unknown'"
 PUPILS_PER_SECOND = 5
 

@@ -19,13 +19,15 @@ class Plan:
     gap: float
     """The seconds from the start of one fault to the start of the next."""
     at_once: int = 5
+    timed: bool = False
+    """Whether a fault lasts until the site has recovered from it, which is then timed."""
     rig: type[Rig] = Rig
     minutes: float = math.inf
     """No fault starts later than this, and the drill checks as far as it got."""
 
     def schedule(self, seed: int) -> list[Fault]:
         """Every kind once, shuffled, and then again. A long kind comes every fourth round."""
-        random, names = Random(seed), []
+        random, names = Random(seed), list[str]()
         brief = [kind for kind in self.kinds if kind not in LONG] or self.kinds
         rounds = cycle([self.kinds, brief, brief, brief])
         while len(names) < self.faults:
@@ -46,6 +48,7 @@ ACROSS_MACHINES = (
 PLANS = {
     "short": Plan(QUICK, len(QUICK), 5_000, gap=1.5),
     "all": Plan(EVERYTHING, len(EVERYTHING), 50_000, gap=4),
+    "alone": Plan(EVERYTHING, len(EVERYTHING), 20_000, gap=4, at_once=1, timed=True),
     "full": Plan(EVERYTHING, 200, 1_000_000, gap=4),
     "cluster": Plan(ACROSS_MACHINES, len(ACROSS_MACHINES), 20_000, gap=4, at_once=1, rig=Cluster),
 }

@@ -1,9 +1,9 @@
 """Every page of the admin that opens with a GET, found by asking the admin itself."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from django.contrib import admin
-from django.contrib.auth.models import User
 from django.urls import NoReverseMatch, get_resolver, reverse
 
 from benchmarks.breadth.stopwatch import Stopwatch
@@ -15,16 +15,13 @@ NOT_PAGES = {"logout", "autocomplete", "jsi18n"}
 
 
 def pages(watch: Stopwatch) -> Iterator[Figure]:
-    visitor, broken = Visitor(), []
-    visitor.force_login(
-        User.objects.get(username="admin"), "django.contrib.auth.backends.ModelBackend"
-    )
+    visitor, broken = Visitor.admin(), []
     for name, path in _paths():
         status = visitor.get(path).status_code
         if status >= 500:
             broken.append(path)
         elif status == 200:
-            yield watch.once(f"admin: {name}", 1, lambda path=path: visitor.ask("get", path))
+            yield watch.once(f"admin: {name}", 1, partial(visitor.ask, "get", path))
     expect(broken, [], "admin pages that fail")
 
 

@@ -3,11 +3,11 @@
 import io
 import json
 from collections.abc import Iterator
-
-import openpyxl
+from typing import Any
 
 from benchmarks.breadth.stopwatch import Stopwatch
 from benchmarks.breadth.visitor import Visitor
+from benchmarks.load.rosters import as_workbook
 from benchmarks.reporting.figure import Figure
 from benchmarks.rig import database
 from benchmarks.rig.checks import expect
@@ -25,17 +25,12 @@ from quizzes.teaching.spreadsheets import as_csv, as_xlsx
 def imports(watch: Stopwatch, pupils: int, questions: int) -> Iterator[Figure]:
     rows = [["ID", "First name", "Last name", "Class"]]
     rows += [[f"P{n}", "Pupil", f"Number {n}", f"Class {n // 30}"] for n in range(pupils)]
-    book = openpyxl.Workbook(write_only=True)
-    cells = book.create_sheet()
-    for row in rows:
-        cells.append(row)
-    book.save(workbook := io.BytesIO())
-    files = {"CSV": "\n".join(map(",".join, rows)).encode(), "XLSX": workbook.getvalue()}
+    files = {"CSV": "\n".join(map(",".join, rows)).encode(), "XLSX": as_workbook(rows)}
     for kind, content in files.items():
         yield _import_roster(watch, kind, content, pupils)
 
     text = "\n\n".join(f"What is {n} + 1? {{={n + 1} ~{n} ~{n + 2}}}" for n in range(questions))
-    details = {"title": "Imported", "language": "en", "author": None}
+    details: dict[str, Any] = {"title": "Imported", "language": "en", "author": None}
     yield watch.once(
         "import: GIFT", questions, lambda: import_quiz(read_gift(text, "en"), **details)
     )
@@ -56,7 +51,11 @@ def exports(watch: Stopwatch, count: int) -> Iterator[Figure]:
     visitor, shop = Visitor(), watch.rig.shop
 
     def report() -> None:
-        asking = {"token": shop.key, "status": 202, "HTTP_IDEMPOTENCY_KEY": watch.size}
+        asking: dict[str, Any] = {
+            "token": shop.key,
+            "status": 202,
+            "HTTP_IDEMPOTENCY_KEY": watch.size,
+        }
         made = json.loads(visitor.ask("post", "/api/reports", "{}", **asking))["operation_id"]
         done = "leveling_operation WHERE id = %(id)s AND ending = 'succeeded'"
         database.wait_for(lambda: database.count(done, id=made), 1, "the report")

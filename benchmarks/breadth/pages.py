@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
+from functools import partial
 
 from django.conf import settings
 
@@ -53,7 +54,7 @@ def quiz(watch: Stopwatch, questions: int) -> Iterator[Figure]:
 def storefront(watch: Stopwatch) -> Iterator[Figure]:
     store, key, visitor = watch.rig.shop.shop, watch.rig.shop.key, Visitor()
     form, before = store.get_absolute_url(), store.orders.count()
-    field = f"quantity_{store.products.first().pk}"
+    field = f"quantity_{store.products.earliest('pk').pk}"
 
     def buy(n: int) -> None:
         order = {"key": uuid.uuid4(), "email": f"buyer{n}-{watch.size}@example.com", field: 1}
@@ -69,8 +70,12 @@ def storefront(watch: Stopwatch) -> Iterator[Figure]:
         "order: API": (f"/api/orders/{order.reference}", key),
         "operation: status": (f"/api/operations/{order.confirmation}", key),
     }
+
+    def read(path: str, token: str, n: int) -> None:
+        visitor.ask("get", path, token=token)
+
     for name, (path, token) in reads.items():
-        yield watch.often(name, lambda n, at=path, by=token: visitor.ask("get", at, token=by))
+        yield watch.often(name, partial(read, path, token))
 
 
 def metrics(watch: Stopwatch) -> Iterator[Figure]:

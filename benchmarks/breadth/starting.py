@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 
 from benchmarks.breadth.stopwatch import Stopwatch
 from benchmarks.reporting.figure import Figure
@@ -16,7 +17,7 @@ from config.stack.stack import REMEMBERED
 
 def verbs(watch: Stopwatch) -> Iterator[Figure]:
     for verb in ("ps", "backlog"):
-        yield watch.launched(f"./dev {verb}", lambda verb=verb: _dev(dict(os.environ), verb))
+        yield watch.launched(f"./dev {verb}", partial(_dev, dict(os.environ), verb))
 
 
 def up(watch: Stopwatch) -> Iterator[Figure]:

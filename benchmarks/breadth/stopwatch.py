@@ -3,8 +3,9 @@
 import os
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from django.db import connection
@@ -24,7 +25,7 @@ class Stopwatch:
     def often(self, item: str, call: Callable[[int], object], times: int = 20) -> Figure:
         """The median of calls 1 to `times`. Call 0 warms up."""
         call(0)
-        calls = [lambda number=number: call(number + 1) for number in range(times)]
+        calls = [partial(call, number + 1) for number in range(times)]
         return self._measure(item, 1, calls)
 
     def elsewhere(self, item: str, count: int, call: Callable[[], object]) -> Figure:
@@ -42,7 +43,7 @@ class Stopwatch:
         cpu = {"program": sum(os.times()[2:4]) - sum(before[2:4])}
         return self._figure(item, 1, time.perf_counter() - began, per_item(cpu, 1))
 
-    def _measure(self, item: str, count: int, calls: list[Callable[[], object]]) -> Figure:
+    def _measure(self, item: str, count: int, calls: Sequence[Callable[[], object]]) -> Figure:
         spans, cpu_before = [], time.process_time()
         with _queries() as queries:
             for call in calls:

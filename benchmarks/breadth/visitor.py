@@ -1,6 +1,7 @@
 import logging
-from typing import Any
+from typing import Any, Self
 
+from django.contrib.auth.models import User
 from django.test import Client
 
 from benchmarks.rig.checks import expect
@@ -13,6 +14,12 @@ class Visitor(Client):
     def __init__(self) -> None:
         super().__init__(raise_request_exception=False, HTTP_HOST=LOOPBACK)
         logging.getLogger("django.request").setLevel(logging.ERROR)  # `ask` reports a refusal
+
+    @classmethod
+    def admin(cls) -> Self:
+        visitor, user = cls(), User.objects.get(username="admin")
+        visitor.force_login(user, "django.contrib.auth.backends.ModelBackend")
+        return visitor
 
     def ask(
         self,

@@ -1,7 +1,5 @@
 """Limits, priority and the ladder, measured at the provider, on a stack of their own.
 
-    .venv/bin/python -m benchmarks.launch limits|launch|slowdown [--plot FILE]
-
 Exits non-zero if a target is missed.
 """
 
@@ -16,7 +14,7 @@ SCENARIOS = {"limits": scenarios.limits, "launch": scenarios.launch, "slowdown":
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(prog="./dev bench launch", description=__doc__)
     parser.add_argument("scenario", choices=SCENARIOS)
     parser.add_argument("--plot", type=Path, help="draw age, depth and rates (needs matplotlib)")
     options = parser.parse_args()

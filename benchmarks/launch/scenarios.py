@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from bisect import bisect_left
 from collections import Counter
 from functools import partial
 from itertools import groupby
 
 from benchmarks.launch.shop import CONFIRMATION, MARKETING, Shop, open_shop, stream
+from drills.checker import busiest_second
 
 Findings = list[tuple[bool, str]]
 
@@ -106,8 +106,8 @@ def _calm_again(shop: Shop) -> bool:
 
 
 def _within_limits(shop: Shop) -> Findings:
-    times = sorted(mail.at for mail in shop.provider.accepted)
-    busiest = max(bisect_left(times, at + 1) - index for index, at in enumerate(times))
+    times = [mail.at for mail in shop.provider.accepted]
+    busiest = busiest_second(times)
     at_once = shop.provider.most_at_once
     doubled = len(times) - len({mail.to for mail in shop.provider.accepted})
     sentence = f"at most {busiest} in any second and {at_once} at once; {doubled} doubled"

@@ -5,8 +5,8 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from benchmarks.rig.checks import Wrong, expect
 from config.stack.errors import StackError
@@ -15,14 +15,11 @@ CONNECTIONS = 64
 PATIENCE = 600
 
 
-class Flood(NamedTuple):
+@dataclass(frozen=True)
+class Flood:
     count: int
     began: float
     ended: float
-
-    @property
-    def rate(self) -> float:
-        return self.count / (self.ended - self.began)
 
 
 def flood(url: str, requests: Iterable[bytes], seconds: float = PATIENCE / 2) -> Flood:

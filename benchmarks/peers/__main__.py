@@ -4,10 +4,11 @@ import sys
 from importlib import import_module
 
 import django
-from django.conf import settings
+
+from benchmarks.peers.settings import PEER_QUEUE
 
 django.setup()
-queue = import_module(settings.PEER_QUEUE)
+queue = import_module(PEER_QUEUE)
 match sys.argv[1:]:
     case ["install"]:
         queue.install()

@@ -5,7 +5,6 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 import pydantic
-from django.conf import settings
 from django.urls import include, path
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed, PermissionDenied, ValidationError
@@ -14,12 +13,13 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from benchmarks.peers import work
+from benchmarks.peers.settings import PEER_QUEUE
 from orders.keys import shop_of
 from orders.schemas import OrderIn
 from quizzes.schemas import SubmissionIn
 from quizzes.tokens import claim_in
 
-queue = import_module(settings.PEER_QUEUE)
+queue = import_module(PEER_QUEUE)
 Body = TypeVar("Body", bound=pydantic.BaseModel)
 
 

@@ -14,6 +14,7 @@ from django.db import transaction
 django.setup()
 
 from benchmarks.peers import work  # noqa: E402
+from benchmarks.peers.settings import PEER, TUNED  # noqa: E402
 from orders import letters  # noqa: E402
 from orders.models import Event, Order  # noqa: E402
 from quizzes.attempts.marking import mark_attempts  # noqa: E402
@@ -43,7 +44,7 @@ def confirm(order_id: int) -> None:
         settings.LEVELING_MAIL["FROM"],
         [mail.to],
         html_message=mail.html,
-        connection=open_connection() if settings.TUNED else None,
+        connection=open_connection() if TUNED else None,
     )
     Event.objects.create(order=order, kind=Event.Kind.CONFIRMATION_SENT)
 
@@ -55,7 +56,7 @@ def open_connection() -> Any:
     return connection
 
 
-TASKS = {"grade": grade_batch if settings.PEER == "celery-batches" else grade, "confirm": confirm}
+TASKS = {"grade": grade_batch if PEER == "celery-batches" else grade, "confirm": confirm}
 
 
 def accept(intake: work.Intake) -> work.Row | None:
@@ -67,10 +68,10 @@ def accept(intake: work.Intake) -> work.Row | None:
 
 def install() -> None:
     with app.connection() as broker:
-        app.amqp.queues[settings.PEER].bind(broker).declare()
+        app.amqp.queues[PEER].bind(broker).declare()
 
 
 def enqueue(task: str, ids: Iterable[int]) -> None:
     with app.producer_or_acquire() as producer:
         for each in ids:
-            TASKS[task].apply_async([each], producer=producer)
+            TASKS[task].apply_async((each,), producer=producer)

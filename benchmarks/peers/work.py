@@ -92,5 +92,7 @@ def through_django(statement: str, values: Row) -> Row | None:
 
 
 def grade(attempt_id: int, run: Run = through_django) -> None:
-    quiz_id, revision, answers = run(READ, [attempt_id])
+    attempt = run(READ, [attempt_id])
+    assert attempt
+    quiz_id, revision, answers = attempt
     run(MARK, mark(attempt_id, key_of(quiz_id, revision), revision, answers))

@@ -1,5 +1,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 TITLES = {
     "accept": "Quiz submissions accepted",
@@ -18,7 +19,7 @@ class Figure:
     count: int = 0
     cpu_ms: dict[str, float] = field(default_factory=dict)
     """For each item, by kind of process."""
-    details: dict[str, object] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
         text = f"{self.measure}: {number(self.value)} {self.unit}"

@@ -7,8 +7,10 @@ import shutil
 import signal
 import subprocess
 import sys
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import kombu
 
@@ -41,6 +43,12 @@ def packages() -> Path:
     return folder
 
 
+@contextlib.contextmanager
+def _channel() -> Iterator[Any]:
+    with kombu.Connection(os.environ["CELERY_BROKER_URL"]) as broker:
+        yield broker.channel()
+
+
 class Peer(Contender):
     def __init__(self, stack: Stack, name: str, setup: Setup) -> None:
         self.stack, self.name, self.setup, self.port = stack, name, setup, free_port()
@@ -71,8 +79,8 @@ class Peer(Contender):
         if self.setup.tables:
             database.empty(*self.setup.tables)
         else:
-            with kombu.Connection(os.environ["CELERY_BROKER_URL"]) as broker:
-                broker.channel().queue_purge(self.name)
+            with _channel() as channel:
+                channel.queue_purge(self.name)
 
     def enqueue(self, task: str, count: int) -> None:
         self._run(task, str(count))
@@ -92,8 +100,8 @@ class Peer(Contender):
     def unfinished(self) -> int:
         if self.setup.tables:
             return database.count(self.setup.unfinished)
-        with kombu.Connection(os.environ["CELERY_BROKER_URL"]) as broker:
-            return broker.channel().queue_declare(self.name, passive=True).message_count
+        with _channel() as channel:
+            return channel.queue_declare(self.name, passive=True).message_count
 
     def pids(self) -> usage.Pids:
         return {name: process.pid for name, process in self.running.items()}

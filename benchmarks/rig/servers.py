@@ -8,18 +8,23 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from config.stack import lifecycle
-from config.stack.ports import free_port
+from config.stack.ports import LOOPBACK, free_port
 from config.stack.stack import REMEMBERED, Stack
 
 
+def url_of(stack: Stack) -> str:
+    return f"http://{LOOPBACK}:{stack.web_port}"
+
+
 @contextmanager
-def own_stack(logs: Path) -> Iterator[Stack]:
+def own_stack(logs: Path | None = None, **settings: str) -> Iterator[Stack]:
+    """Also sets Django up in this process, so import the models only inside it."""
     # Runs empty their tables, so no URL of the caller's may reach them.
     for name in list(os.environ):
         if REMEMBERED.fullmatch(name) and not name.startswith(("WORKERS_", "LEVELING_PORT")):
             del os.environ[name]
     os.environ.setdefault("LEVELING_PORT", str(free_port()))
-    os.environ |= {"LEVELING_SETTINGS": "benchmarks.settings", "MAIL_PER_SECOND": "0"}
+    os.environ |= settings
     with tempfile.TemporaryDirectory(prefix="leveling-bench-") as folder:
         stack = Stack(Path(folder))
         try:
@@ -27,4 +32,5 @@ def own_stack(logs: Path) -> Iterator[Stack]:
             yield stack
         finally:
             lifecycle.stop(stack)
-            shutil.copytree(stack.home.folder("logs"), logs, dirs_exist_ok=True)
+            if logs:
+                shutil.copytree(stack.home.folder("logs"), logs, dirs_exist_ok=True)

@@ -17,10 +17,10 @@ def _total(pids: Pids, measure: Callable[[psutil.Process], float]) -> Counter[st
     for pid in parents:
         ancestor = pid
         while ancestor and ancestor not in names:
-            ancestor = parents.get(ancestor)
+            ancestor = parents.get(ancestor, 0)
         if ancestor:
             with contextlib.suppress(psutil.NoSuchProcess):
-                totals[names[ancestor]] += measure(psutil.Process(pid))
+                totals.update({names[ancestor]: measure(psutil.Process(pid))})
     return totals
 
 

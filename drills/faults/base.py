@@ -37,10 +37,13 @@ class Scene:
         time.sleep(self.random.uniform(shortest, longest))
 
 
+Inject = Callable[[Scene], object]
+
+
 @dataclass(frozen=True)
 class Fault:
     name: str
-    inject: Callable[[Scene], object]
+    inject: Inject
     """Returns once the fault is over."""
     target: str
     """Faults with the same target never overlap."""
@@ -51,9 +54,9 @@ class Fault:
 FAULTS: dict[str, Fault] = {}
 
 
-def fault(name: str, target: str, *, cuts_calls: bool = False) -> Callable[[T], T]:
-    def register(inject: T) -> T:
-        FAULTS[name] = Fault(name, inject, target, cuts_calls)  # type: ignore[arg-type]
+def fault(name: str, target: str, *, cuts_calls: bool = False) -> Callable[[Inject], Inject]:
+    def register(inject: Inject) -> Inject:
+        FAULTS[name] = Fault(name, inject, target, cuts_calls)
         return inject
 
     return register

@@ -24,7 +24,7 @@ NONSENSE: list[tuple[bytes, dict[str, Any]]] = [
 def publish(scene: Scene, messages: list[tuple[str, bytes, dict[str, Any]]]) -> bool:
     url = scene.random.choice(scene.rig.brokers).url()
     options = {"read_timeout": 5, "write_timeout": 5, "confirm_publish": True}
-    connection = kombu.Connection(url, transport_options=options)
+    connection: Any = kombu.Connection(url, transport_options=options)
     try:
         producer = connection.Producer()
         for queue, body, headers in messages:

@@ -28,7 +28,7 @@ MAIL_PER_SECOND, MAIL_CONCURRENCY = 18, 4
 
 
 class Rig:
-    machines = ("a",)
+    machines: tuple[str, ...] = ("a",)
     max_connections = 50
 
     def __init__(self, folder: Path, source: Path, provider: SmtpServer) -> None:

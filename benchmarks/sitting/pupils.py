@@ -10,9 +10,8 @@ from typing import Any
 
 import aiohttp
 
+from benchmarks.sitting.report import Report
 from quizzes.samples import SampleSitting
-
-from .report import Report
 
 LONGEST_WAIT_FOR_MARKS = 1200
 FIRST_POLL_AFTER = 4.5  # the page's average when the server is fast; it waits longer when not

@@ -10,6 +10,9 @@ import openpyxl
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from benchmarks.load.rosters import as_workbook
+from benchmarks.sitting.pupils import sheet
+from benchmarks.sitting.report import TEACHERS_PATIENCE, Report
 from quizzes.attempts.enrolling import assign
 from quizzes.imports.pupils import import_roster
 from quizzes.imports.roster import read_roster
@@ -18,9 +21,6 @@ from quizzes.samples import SampleSitting, create_sitting
 from quizzes.teaching.gradebook import gradebook
 from quizzes.teaching.quiz_changes import changing_question
 from quizzes.teaching.spreadsheets import as_csv, as_xlsx
-
-from .pupils import sheet
-from .report import TEACHERS_PATIENCE, Report
 
 
 def check_marks(sitting: SampleSitting, report: Report, dropped: str = "") -> None:
@@ -72,12 +72,7 @@ def import_rosters(pupils: int, report: Report) -> None:
         [f"{n:07}", "Élève", f"Numéro {n}", f"Classe {n // 30}", f"pupil{n}@example.com"]
         for n in range(pupils)
     ]
-    book = openpyxl.Workbook(write_only=True)
-    cells = book.create_sheet()
-    for row in rows:
-        cells.append(row)
-    book.save(workbook := io.BytesIO())
-    files = {"CSV": "\r\n".join(map(";".join, rows)).encode("cp1252"), "XLSX": workbook.getvalue()}
+    files = {"CSV": "\r\n".join(map(";".join, rows)).encode("cp1252"), "XLSX": as_workbook(rows)}
     for kind, content in files.items():
         school = School.objects.create(name=f"Sample school ({kind})")
         with report.step(f"Import a roster from {kind}", within=TEACHERS_PATIENCE):

@@ -1,0 +1,1 @@
+"""The console's pages over a long history, and a replay's preview."""

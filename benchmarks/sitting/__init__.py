@@ -1,0 +1,1 @@
+"""A whole sitting over HTTP, then a teacher's heavy jobs."""

@@ -1,0 +1,35 @@
+"""A whole sitting over HTTP, then a teacher's heavy jobs, on a stack of its own.
+
+Exits non-zero if a request is refused, a mark is wrong or a teacher's job takes 10 s or more.
+"""
+
+import argparse
+import asyncio
+import sys
+
+from benchmarks.rig.servers import own_stack, url_of
+from benchmarks.sitting.report import Report
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev bench sitting", description=__doc__)
+    parser.add_argument("--pupils", type=int, default=20_000)
+    parser.add_argument("--connections", type=int, default=64)
+    options = parser.parse_args()
+
+    report = Report(options.pupils)
+    with own_stack() as stack:
+        from benchmarks.sitting import pupils, teacher  # these need the models
+        from quizzes.samples import create_sitting
+
+        sitting = create_sitting(options.pupils, started=False)
+        asyncio.run(pupils.sit(url_of(stack), sitting, options.connections, report))
+        teacher.check_marks(sitting, report)
+        teacher.regrade(sitting, report)
+        teacher.export(sitting, report)
+        teacher.close_unfinished(options.pupils, report)
+        teacher.import_rosters(options.pupils, report)
+    return 0 if report.show() else 1
+
+
+sys.exit(main())
