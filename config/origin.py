@@ -2,8 +2,10 @@
 
 import hmac
 import json
-from collections.abc import Iterable
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+Application = Callable[[dict[str, Any], Any, Any], Awaitable[None]]
 
 # Asked of each process directly, by the orchestrator and by Prometheus, which has its own token.
 PROBES = frozenset({"/healthz", "/readyz", "/metrics"})
@@ -16,16 +18,20 @@ REFUSAL = {
 }
 
 
-def behind_edge(application: WSGIApplication, secrets: list[str]) -> WSGIApplication:
+def behind_edge(application: Application, secrets: list[str]) -> Application:
     accepted = [secret.encode() for secret in secrets]
 
-    def guard(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        shown = environ.pop("HTTP_X_ORIGIN_SECRET", "").encode()
+    async def guard(scope: dict[str, Any], receive: Any, send: Any) -> None:
+        headers = dict(scope["headers"])
+        shown = headers.get(b"x-origin-secret", b"")
+        scope["headers"] = [each for each in scope["headers"] if each[0] != b"x-origin-secret"]
         if any(hmac.compare_digest(shown, secret) for secret in accepted):
-            environ["REMOTE_ADDR"] = environ.get("HTTP_X_REAL_IP", environ["REMOTE_ADDR"])
-        elif environ["PATH_INFO"] not in PROBES:
-            start_response("403 Forbidden", [("Content-Type", "application/problem+json")])
-            return [json.dumps(REFUSAL).encode()]
-        return application(environ, start_response)
+            if visitor := headers.get(b"x-real-ip"):
+                scope["client"] = visitor.decode("latin-1"), 0
+        elif scope["path"] not in PROBES:
+            problem = [(b"content-type", b"application/problem+json")]
+            await send({"type": "http.response.start", "status": 403, "headers": problem})
+            return await send({"type": "http.response.body", "body": json.dumps(REFUSAL).encode()})
+        return await application(scope, receive, send)
 
     return guard

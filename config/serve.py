@@ -3,20 +3,27 @@
 import os
 import sys
 
-# Each is one of granian's own variables, so the environment can change any of them.
+# Each is one of uvicorn's own variables, so the environment can change any of them.
 DEFAULTS = {
-    "GRANIAN_INTERFACE": "wsgi",
-    "GRANIAN_HTTP": "1",
-    "GRANIAN_WEBSOCKETS": "false",
-    "GRANIAN_WORKERS": "2",
-    # Requests that wait together share one transaction, so threads far outnumber connections.
-    "GRANIAN_BLOCKING_THREADS": "32",
-    "GRANIAN_BACKLOG": "4096",
-    "GRANIAN_BACKPRESSURE_TIMEOUT": "10000",
-    "GRANIAN_RESPAWN_FAILED_WORKERS": "true",
-    "GRANIAN_WORKERS_KILL_TIMEOUT": "20",
+    "UVICORN_WORKERS": "2",
+    "UVICORN_LOOP": "uvloop",
+    "UVICORN_HTTP": "config.protocol:Protocol",
+    "UVICORN_WS": "none",
+    "UVICORN_LIFESPAN": "off",
+    # Only the edge is believed, by its secret: see origin.py.
+    "UVICORN_PROXY_HEADERS": "false",
+    "UVICORN_SERVER_HEADER": "false",
+    # A path may be a personal link.
+    "UVICORN_ACCESS_LOG": "false",
+    "UVICORN_BACKLOG": "4096",
+    "UVICORN_LIMIT_CONCURRENCY": "4096",
+    # Longer than the edge keeps a connection, or it could send a request down one that is closing.
+    "UVICORN_TIMEOUT_KEEP_ALIVE": "30",
+    "UVICORN_TIMEOUT_GRACEFUL_SHUTDOWN": "20",
+    # A process on a busy machine is slow, not dead.
+    "UVICORN_TIMEOUT_WORKER_HEALTHCHECK": "60",
 }
 
 if __name__ == "__main__":
-    argv = [sys.executable, "-m", "granian", *sys.argv[1:], "config.wsgi:application"]
+    argv = [sys.executable, "-m", "uvicorn", *sys.argv[1:], "config.asgi:application"]
     os.execve(sys.executable, argv, {**DEFAULTS, **os.environ})

@@ -90,6 +90,7 @@ MIDDLEWARE = [
 API_MIDDLEWARE = [
     "leveling.telemetry.middleware.observe",
     "django.middleware.security.SecurityMiddleware",
+    "config.chunked.state_length",
 ]
 
 ROOT_URLCONF = "config.urls"

@@ -1,6 +1,5 @@
-"""The web application. Programs' requests skip the middleware that only pages need."""
+"""Django as the site runs it. Programs' requests skip the middleware that only pages need."""
 
-import gc
 import os
 from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -11,7 +10,7 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
 from config.chunked import measure_body
-from config.origin import PROBES, behind_edge
+from config.origin import PROBES
 from config.pool import sweep_in_background
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
@@ -30,18 +29,13 @@ def handler_with(middleware: list[str]) -> WSGIHandler:
 pages = get_wsgi_application()
 api = handler_with(settings.API_MIDDLEWARE)
 sweep_in_background()
-# Load the views now, not in the first request, and keep all that is loaded out of the collector's
-# sight: a full pass over it would stall every request for tens of milliseconds.
+# Load the views now, not in the first request.
 get_resolver().reverse_dict  # noqa: B018
-gc.freeze()
 
 
-def route(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
     if "HTTP_TRANSFER_ENCODING" in environ:
         measure_body(environ)
     path = environ["PATH_INFO"]
     lean = path in PROBES or (path.startswith("/api/") and path != "/api/docs")
     return (api if lean else pages)(environ, start_response)
-
-
-application = behind_edge(route, settings.ORIGIN_SECRETS) if settings.ORIGIN_SECRETS else route

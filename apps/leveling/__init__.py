@@ -12,7 +12,7 @@ from leveling.domain.submission import Receipt, Refused, Submission
 from leveling.telemetry.tracing import submitting
 
 if TYPE_CHECKING:
-    from leveling.api import Command, batch_command, command, forget, operations
+    from leveling.api import Command, batch_command, command, forget, operations, query
 
 __all__ = [
     "ABSENT",
@@ -34,6 +34,7 @@ __all__ = [
     "forget",
     "operations",
     "periodic",
+    "query",
     "submitting",
 ]
 

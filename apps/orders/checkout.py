@@ -10,12 +10,11 @@ from django import forms
 from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
-from leveling import Refused
 from leveling.mail import clean_address
 from orders import allowances, money
 from orders.idempotency import Request, digest
 from orders.models import Order, Product, Shop
-from orders.placing import place_all
+from orders.placing import place
 from orders.schemas import OrderIn, one_line
 
 _LOOKS_LIKE_A_LINK = re.compile(r"\w\w\.\w\w|\.(com|net|org)\b", re.IGNORECASE)
@@ -84,8 +83,8 @@ class CheckoutForm(forms.Form):
         """Raises Refused. A form sent twice gives the first order and costs no allowance."""
         key, order = f"form:{self.cleaned_data['key']}", self._order()
         with transaction.atomic():
-            (receipt,) = place_all([Request(self.shop, key, order)])
-            if isinstance(receipt, Refused):
+            (receipt,) = place.many([Request(self.shop, key, order)])
+            if isinstance(receipt, Exception):
                 raise receipt
             if not receipt.repeated:
                 allowances.spend(self.shop, visitor, order.email)

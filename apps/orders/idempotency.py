@@ -10,10 +10,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from django.db import connection, transaction
+from django.db import transaction
 from pydantic import BaseModel
 
-from leveling import Refused, submitting
+from leveling import Refused, query, submitting
 from orders.models import RequestKey, Shop
 
 B = TypeVar("B", bound=BaseModel)
@@ -23,7 +23,7 @@ T = TypeVar("T")
 # the first fingerprint; xmax is 0 only on a row that this statement inserted.
 _CLAIM = """
     INSERT INTO orders_requestkey AS known (id, fingerprint)
-    SELECT key::uuid, value::uuid FROM json_each_text(%s) ORDER BY 1
+    SELECT key::uuid, value::uuid FROM json_each_text(%(keys)s) ORDER BY 1
     ON CONFLICT (id) DO UPDATE SET fingerprint = known.fingerprint
     RETURNING replace(id::text, '-', ''), replace(fingerprint::text, '-', ''), xmax = 0
 """
@@ -59,9 +59,7 @@ def answer_all(
     Call this in a transaction.
     """
     firsts = {request.id: request.fingerprint for request in reversed(requests)}
-    with connection.cursor() as cursor:
-        cursor.execute(_CLAIM, [json.dumps(firsts)])
-        claims = cursor.fetchall()
+    claims = query(_CLAIM, keys=json.dumps(firsts))
     meant = {key: fingerprint for key, fingerprint, _ in claims}
     faithful = {r.id: r for r in requests if r.fingerprint == meant[r.id]}
     answers = dict(zip(faithful, handle(list(faithful.values())) if faithful else (), strict=True))

@@ -1,9 +1,8 @@
 """Takes orders: four statements for any number of them."""
 
-from django.db import IntegrityError, connection
 from pydantic_core import to_json
 
-from leveling import Receipt, Refused, Status, Submission
+from leveling import Receipt, Refused, Status, Submission, query
 from leveling.http import together
 from orders.commands.confirmation import Confirmation, confirm
 from orders.idempotency import Request, answer_all
@@ -15,7 +14,7 @@ Identity = tuple[int, str]  # shop and reference
 # LIMIT keeps this a probe of the index per order, whatever the planner believes of the table.
 _FIND = """
     SELECT wanted.shop, wanted.reference, replace(fingerprint::text, '-', ''), confirmation
-    FROM json_to_recordset(%s) AS wanted (shop bigint, reference text),
+    FROM json_to_recordset(%(orders)s) AS wanted (shop bigint, reference text),
     LATERAL (
         SELECT fingerprint, confirmation FROM orders_order
         WHERE reference = wanted.reference AND shop_id = wanted.shop LIMIT 1
@@ -25,7 +24,7 @@ _INSERT = """
     INSERT INTO orders_order (
         shop_id, reference, email, name, language, currency, lines, total, fingerprint, confirmation
     )
-    SELECT * FROM json_to_recordset(%s) AS new (
+    SELECT * FROM json_to_recordset(%(orders)s) AS new (
         shop bigint, reference text, email text, name text, language text, currency text,
         lines jsonb, total numeric, fingerprint uuid, confirmation uuid
     )
@@ -33,20 +32,13 @@ _INSERT = """
 """
 
 
-def place(placing: Placing) -> Receipt:
-    """Store an order and request its confirmation, or raise Refused."""
-    try:
-        return _place_together(placing)
-    except IntegrityError:
-        # Another process took this reference under another key, and has committed by now.
-        return _place_together(placing)
+@together
+def place(placings: list[Placing]) -> list[Receipt | Refused]:
+    """Store orders and request their confirmations.
 
-
-def place_all(placings: list[Placing]) -> list[Receipt | Refused]:
+    Raises IntegrityError if another process takes a reference meanwhile, under another key.
+    """
     return answer_all(placings, _place_once)
-
-
-_place_together = together(place_all)
 
 
 def _place_once(placings: list[Placing]) -> list[Receipt | Refused]:
@@ -61,12 +53,10 @@ def _place_once(placings: list[Placing]) -> list[Receipt | Refused]:
 
 def _find(placings: list[Placing]) -> dict[Identity, tuple[str, Receipt | Refused]]:
     wanted = [{"shop": p.shop.pk, "reference": p.body.reference} for p in placings]
-    with connection.cursor() as cursor:
-        cursor.execute(_FIND, [to_json(wanted).decode()])
-        return {
-            (shop, reference): (fingerprint, Receipt(operation, Status.QUEUED, repeated=True))
-            for shop, reference, fingerprint, operation in cursor.fetchall()
-        }
+    return {
+        (shop, reference): (fingerprint, Receipt(operation, Status.QUEUED, repeated=True))
+        for shop, reference, fingerprint, operation in query(_FIND, orders=to_json(wanted).decode())
+    }
 
 
 def _store(placings: list[Placing]) -> list[Receipt | Refused]:
@@ -76,8 +66,7 @@ def _store(placings: list[Placing]) -> list[Receipt | Refused]:
         for placing, answer in zip(placings, answers, strict=True)
         if isinstance(answer, Receipt)
     ]
-    with connection.cursor() as cursor:
-        cursor.execute(_INSERT, [to_json(rows).decode()])
+    query(_INSERT, orders=to_json(rows).decode())
     return answers
 
 

@@ -6,10 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from ninja import Router
 from ninja.security import HttpBearer
-from pydantic import BaseModel
 
 from leveling import submitting
-from leveling.http import ACCEPTS, ProblemOut, accepted
+from leveling.http import ACCEPTS, ProblemOut, express, fresh
 
 from .attempts import refusals, timing
 from .attempts.handing_in import HandIn, hand_in
@@ -48,17 +47,19 @@ router = Router(auth=AttemptToken(), tags=["quizzes"])
 
 
 @router.post("/attempts/{attempt_id}/submission", response=REFUSALS | ACCEPTS)
-def submit_answers(request: HttpRequest, attempt_id: int, body: SubmissionIn) -> HttpResponse:
+@express(hand_in)
+def submit_answers(request: HttpRequest, attempt_id: int, body: SubmissionIn) -> HandIn:
     """Hand in. The same answers sent again get the same receipt; other answers get 422."""
     issue = _claim_to(request, attempt_id).issue
-    return accepted(hand_in(HandIn(attempt_id, body.answers, timezone.now(), issue, submitting())))
+    return HandIn(attempt_id, body.answers, timezone.now(), issue, submitting())
 
 
 @router.put("/attempts/{attempt_id}/draft", response={200: DraftOut, **REFUSALS})
-def save_answers(request: HttpRequest, attempt_id: int, body: DraftIn) -> HttpResponse:
+@express(save_draft)
+def save_answers(request: HttpRequest, attempt_id: int, body: DraftIn) -> Draft:
     """Save all the answers so far. They are handed in at the deadline if nothing else is."""
     issue = _claim_to(request, attempt_id).issue
-    return _json(save_draft(Draft(attempt_id, body.answers, body.revision, timezone.now(), issue)))
+    return Draft(attempt_id, body.answers, body.revision, timezone.now(), issue)
 
 
 @router.post("/attempts/{attempt_id}/start", response={200: AttemptOut, **REFUSALS})
@@ -70,24 +71,17 @@ def start_attempt(request: HttpRequest, attempt_id: int) -> HttpResponse:
         status = status_of(claim)
     if status.status == Stage.NOT_STARTED:
         raise refusals.not_open()
-    return _json(status)
+    return fresh(status)
 
 
 @router.get("/attempts/{attempt_id}", response={200: AttemptOut, **REFUSALS})
-def read_attempt(request: HttpRequest, attempt_id: int) -> HttpResponse:
+@express(status_of)
+def read_attempt(request: HttpRequest, attempt_id: int) -> Claim:
     """Where the attempt stands and, once released, its mark."""
-    return _json(status_of(_claim_to(request, attempt_id)))
+    return _claim_to(request, attempt_id)
 
 
 def _claim_to(request: Any, attempt_id: int) -> Claim:
     if request.auth.claim.attempt_id != attempt_id:
         raise refusals.foreign_token()
     return request.auth.claim
-
-
-def _json(body: BaseModel) -> HttpResponse:
-    return HttpResponse(
-        body.model_dump_json(),
-        content_type="application/json",
-        headers={"Cache-Control": "no-store"},
-    )

@@ -16,7 +16,7 @@ import psutil
 from benchmarks.reporting import targets
 from benchmarks.reporting.figure import Figure
 
-OVERRIDES = ("WORKERS_", "GRANIAN_", "WEB_DATABASE_", "PEER_")
+OVERRIDES = ("WORKERS_", "GRANIAN_", "UVICORN_", "WEB_DATABASE_", "WEB_THREADS")
 
 
 class Results:

@@ -1,10 +1,21 @@
 """The peers, and how each is run."""
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-# Enough to overlap commits. Requests that each commit alone gain nothing from Leveling's many.
-THREADS = os.environ.get("PEER_WEB_THREADS", "4")
+from config import serve
+
+WEB_SETTINGS = {
+    **serve.DEFAULTS,
+    "UVICORN_HTTP": "httptools",
+    "UVICORN_LIFESPAN": "on",
+    "GRANIAN_WORKERS": os.environ.get("UVICORN_WORKERS", serve.DEFAULTS["UVICORN_WORKERS"]),
+    "GRANIAN_HTTP": "1",
+    "GRANIAN_WEBSOCKETS": "false",
+    # Enough to overlap commits. With more, requests that each commit alone only get slower.
+    "GRANIAN_BLOCKING_THREADS": "4",
+}
+_GRANIAN = ("granian", "--interface=wsgi", "benchmarks.peers.wsgi:application")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,10 +25,7 @@ class Setup:
     """Jobs a second, roughly. It sizes the first round; a higher rate measured sizes the next."""
     worker: tuple[str, ...]
     forks: bool = False
-    web: str = "benchmarks.peers.wsgi:application"
-    web_settings: dict[str, str] = field(
-        default_factory=lambda: {"GRANIAN_BLOCKING_THREADS": THREADS}
-    )
+    web: tuple[str, ...] = _GRANIAN
     tables: tuple[str, ...] = ()
     """Where its jobs are kept. With none, they are in RabbitMQ."""
     unfinished: str = ""
@@ -54,8 +62,7 @@ PEERS = {
         _PGQUEUER,
         scenarios=("accept", "orders", "whole"),
         pace=1000,
-        web="benchmarks.peers.asgi:application",
-        web_settings={"GRANIAN_INTERFACE": "asgi", "GRANIAN_BLOCKING_THREADS": "1"},
+        web=("uvicorn", "benchmarks.peers.asgi:application"),
     ),
     "dbos": Setup(
         scenarios=("accept", "orders", "drain"),

@@ -17,8 +17,7 @@ import kombu
 from benchmarks.rig import database, usage
 from benchmarks.rig.checks import Wrong
 from benchmarks.rig.contender import Contender
-from benchmarks.rig.lineup import Setup
-from config import serve
+from benchmarks.rig.lineup import WEB_SETTINGS, Setup
 from config.stack import processes
 from config.stack.errors import StackError
 from config.stack.ports import LOOPBACK, free_port, is_listening
@@ -55,9 +54,8 @@ class Peer(Contender):
         self.running: dict[str, subprocess.Popen[bytes]] = {}
         self.installed = False
         self.environment = {
-            **serve.DEFAULTS,
+            **WEB_SETTINGS,
             **os.environ,
-            **setup.web_settings,
             "PEER": name,
             "DJANGO_SETTINGS_MODULE": "benchmarks.peers.settings",
             "PYTHONPATH": os.pathsep.join(map(str, [ROOT, ROOT / "apps", packages()])),
@@ -66,7 +64,7 @@ class Peer(Contender):
     def serve(self) -> None:
         if "web" not in self.running:
             address = [f"--host={LOOPBACK}", f"--port={self.port}"]
-            self.running["web"] = self._spawn("granian", *address, self.setup.web)
+            self.running["web"] = self._spawn(*self.setup.web, *address)
         waiting = f"its web server starting (see logs/{self.name}.log)"
         database.wait_for(lambda: is_listening(self.port), 1, waiting)
         usage.settle(self.pids())

@@ -172,7 +172,7 @@ class Rig:
             "EMAIL_URL": self.provider.url,
             "MAIL_PER_SECOND": str(MAIL_PER_SECOND),
             "MAIL_CONCURRENCY": str(MAIL_CONCURRENCY),
-            "GRANIAN_WORKERS": "1",
+            "UVICORN_WORKERS": "1",
             # Whatever the shell names, a drill sends no alert and no trace anywhere.
             **{name: "" for name in os.environ if name.startswith(("ALERT_", "OTEL_", "ORIGIN_"))},
         }

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any, cast
 from urllib.parse import quote
-from uuid import UUID
 
 from django.db import transaction
 from uuid_utils.compat import uuid7
@@ -55,13 +54,13 @@ def accept_each(
         answers |= _repeats(command, submissions, turned_away)
         _raise_any(command, answers, or_none)
 
-        new = _write(command, admitted)
-        taken = [row for row in admitted if row["id"] not in new]
+        clashes = _write(command, admitted)
+        taken = [row for row in admitted if row["place"] in clashes]
         answers |= {row["place"]: _key_in_use() for row in taken}
         answers |= _repeats(command, submissions, taken)
         _raise_any(command, answers, or_none)
         for row in admitted:
-            if row["id"] in new:
+            if row["place"] not in clashes:
                 stored[row["tenant"]] += 1
                 answers[row["place"]] = Receipt(row["id"], _status(row["stage"] == Stage.DEFERRED))
 
@@ -99,7 +98,7 @@ def _row(command: Declaration[P], submission: Submission[P], place: int, trace: 
     )
 
 
-def _write(command: Declaration[Any], rows: list[Row]) -> set[UUID]:
+def _write(command: Declaration[Any], rows: list[Row]) -> set[int]:
     ordered = [row for row in rows if row["ordering_key"]]
     one_statement = not ordered and len(rows) <= intake.ROWS_PER_STATEMENT
     with nullcontext() if one_statement else transaction.atomic(savepoint=False):
@@ -108,9 +107,9 @@ def _write(command: Declaration[Any], rows: list[Row]) -> set[UUID]:
             row["stage"] = Stage.BLOCKED
             row["position"] = positions[row["ordering_key"]]
             positions[row["ordering_key"]] += 1
-        new = intake.insert(command, rows)
+        clashes = intake.insert(command, rows)
         turns.advance(positions)
-    return new
+    return clashes
 
 
 def _repeats(

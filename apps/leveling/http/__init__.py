@@ -2,9 +2,10 @@
 
 from leveling.domain.submission import Refused as Problem
 from leveling.http.api import make_api
+from leveling.http.express import express, with_express_lanes
 from leveling.http.operations import operations_router
 from leveling.http.problems import ProblemOut, problem_response
-from leveling.http.receipts import ACCEPTS, ReceiptOut, accepted, idempotency_key
+from leveling.http.receipts import ACCEPTS, ReceiptOut, accepted, fresh, idempotency_key
 from leveling.http.together import together
 
 __all__ = [
@@ -13,9 +14,12 @@ __all__ = [
     "ProblemOut",
     "ReceiptOut",
     "accepted",
+    "express",
+    "fresh",
     "idempotency_key",
     "make_api",
     "operations_router",
     "problem_response",
     "together",
+    "with_express_lanes",
 ]

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 from django.urls import get_resolver, get_script_prefix, reverse
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 from leveling.domain.states import Status
 from leveling.domain.submission import Receipt, Refused
@@ -31,20 +32,34 @@ ACCEPTS: dict[Any, Any] = {
 
 def accepted(receipt: Receipt) -> HttpResponse:
     spans.note_receipt(receipt)
-    url = status_url(receipt.operation_id)
-    body = ReceiptOut(operation_id=receipt.operation_id, status=receipt.status, status_url=url)
-    return HttpResponse(
-        body.model_dump_json(), "application/json", status=202, headers={"Location": url}
-    )
+    url, body = spell_receipt(receipt, status_prefix())
+    return HttpResponse(body, "application/json", status=202, headers={"Location": url})
+
+
+def fresh(answer: BaseModel) -> HttpResponse:
+    """A 200 that no cache may keep."""
+    headers = {"Cache-Control": "no-store"}
+    return HttpResponse(answer.model_dump_json(), "application/json", headers=headers)
+
+
+def spell_receipt(receipt: Receipt, prefix: str) -> tuple[str, bytes]:
+    """Its status URL, and the body that ReceiptOut describes."""
+    id = str(receipt.operation_id)
+    url = prefix + id
+    return url, to_json({"operation_id": id, "status": receipt.status.value, "status_url": url})
 
 
 def status_url(operation_id: UUID) -> str:
-    return f"{_status_prefix(get_resolver(), get_script_prefix())}{operation_id}"
+    return f"{status_prefix()}{operation_id}"
+
+
+def status_prefix() -> str:
+    return _status_prefix(get_resolver(), get_script_prefix())
 
 
 def idempotency_key(request: HttpRequest) -> str:
     """The Idempotency-Key header, quoted as the IETF draft has it, or bare."""
-    header = request.META.get("HTTP_IDEMPOTENCY_KEY", "").strip()
+    header = request.headers.get("Idempotency-Key", "").strip()
     if not header:
         raise Refused(400, "Missing key", "Send an Idempotency-Key header, so that you can retry.")
     match = _KEY.fullmatch(header[:600])

@@ -1,32 +1,17 @@
-"""Join the concurrent requests of one process into one transaction.
+"""Join the concurrent requests of one process into one transaction."""
 
-The first request to arrive runs at once. Those that arrive meanwhile wait, and one of them then
-runs them all. So an idle site adds no delay, and a busy one pays for one commit where it had many.
-"""
-
+import asyncio
+import os
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from functools import cache
+from typing import Generic
 
 from django.db import connection
 
-from leveling.store.sql import atomic, is_outage
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-# A group that waits on a locked row must not hold up every other request.
-PATIENCE_SECONDS = 0.25
-
-
-@dataclass(slots=True, eq=False)
-class _Request:
-    item: Any
-    result: Any = None
-    answered: bool = False
-    woken: threading.Lock = field(default_factory=threading.Lock)
+from leveling.http.gathering import Gathering, Item, Result
+from leveling.store.prepared import planning_once
+from leveling.store.sql import is_outage
 
 
 class together(Generic[Item, Result]):
@@ -34,76 +19,57 @@ class together(Generic[Item, Result]):
 
     def __init__(self, function: Callable[[list[Item]], Sequence[Result | Exception]]) -> None:
         self.many = function
-        self._lock = threading.Lock()
-        self._waiting: list[_Request] = []
-        self._leader: _Request | None = None
+        self._gatherings = cache(lambda loop: Gathering(self.commit))
 
     def __call__(self, item: Item) -> Result:
-        request = _Request(item)
         if connection.in_atomic_block:
-            self._run([request])
-        elif group := self._join(request):
-            self._lead(request, group)
-        if isinstance(request.result, BaseException):
-            raise request.result
-        return request.result
-
-    def _join(self, request: _Request) -> list[_Request]:
-        """Wait to be answered, or to become the leader of the group that is then returned."""
-        request.woken.acquire()
-        with self._lock:
-            self._waiting.append(request)
-            self._leader = self._leader or request
-        if self._leader is not request:
+            (result,) = self.commit([item])
+        else:
             _give_back_pooled_connection()
-            request.woken.acquire(timeout=PATIENCE_SECONDS)
-        if not request.answered:
-            with self._lock:
-                if request in self._waiting:
-                    group, self._waiting, self._leader = self._waiting, [], request
-                    return group
-        while not request.answered:
-            request.woken.acquire()
-        return []
+            result = asyncio.run_coroutine_threadsafe(self._join(item), _loop(os.getpid())).result()
+        if isinstance(result, Exception):
+            raise result
+        return result
 
-    def _lead(self, leader: _Request, group: list[_Request]) -> None:
+    def commit(self, items: list[Item]) -> Sequence[Result | Exception]:
+        """In one transaction. Should that fail, each item gets one of its own."""
         try:
-            self._run(group)
-        except BaseException as error:
-            for request in group:
-                request.result = error
-        for request in group:
-            request.answered = True
-            _wake(request)
-        with self._lock:
-            if self._leader is leader:
-                self._leader = self._waiting[0] if self._waiting else None
-                if self._leader:
-                    _wake(self._leader)
-
-    def _run(self, group: list[_Request]) -> None:
-        try:
-            with atomic():
-                results = self.many([request.item for request in group])
-                for request, result in zip(group, results, strict=True):
-                    request.result = result
+            return self._transact(items)
         except Exception as error:
-            if len(group) == 1:
-                group[0].result = error
-            elif is_outage(error) and not (connection.connection and connection.is_usable()):
-                raise
-            else:
-                for request in group:
-                    self._run([request])
+            if _database_is_gone(error):
+                return [error] * len(items)
+        # Even a lone item: it may have lost a race against another process, which is over now.
+        results: list[Result | Exception] = []
+        for item in items:
+            try:
+                results += self._transact([item])
+            except Exception as error:
+                if _database_is_gone(error):
+                    return results + [error] * (len(items) - len(results))
+                results.append(error)
+        return results
+
+    def _transact(self, items: list[Item]) -> list[Result | Exception]:
+        with planning_once():
+            return [result for _, result in zip(items, self.many(items), strict=True)]
+
+    async def _join(self, item: Item) -> Result | Exception:
+        return await self._gatherings(asyncio.get_running_loop()).join(item)
+
+
+@cache
+def _loop(process: int) -> asyncio.AbstractEventLoop:
+    """Where the requests of threads meet. A forked process needs one of its own."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="together", daemon=True).start()
+    return loop
+
+
+def _database_is_gone(error: Exception) -> bool:
+    return is_outage(error) and not (connection.connection and connection.is_usable())
 
 
 def _give_back_pooled_connection() -> None:
-    """Waiting requests could otherwise hold the whole pool, and their leader would find none."""
+    """Waiting requests could otherwise hold the whole pool, and their group would find none."""
     if connection.connection is not None and getattr(connection, "pool", None):
         connection.close()
-
-
-def _wake(request: _Request) -> None:
-    # It may be awake already, as the next leader that another has just overtaken.
-    with suppress(RuntimeError):
-        request.woken.release()

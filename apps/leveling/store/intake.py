@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, TypedDict
 from uuid import UUID
 
+from leveling import clock
 from leveling.domain.declaration import Declaration
-from leveling.store.sql import as_json, run, run_by_index
+from leveling.store.prepared import query
+from leveling.store.sql import as_json, run_by_index
 
 ROWS_PER_STATEMENT = 2000
 
@@ -40,20 +42,21 @@ _INSERT = """
     ), recorded AS (
         INSERT INTO leveling_operation (id, command, tenant, key, reference, fingerprint,
             payload, version, secret, was_deferred, traceparent, received_at)
-        SELECT id, %(command)s, tenant, key, reference, fingerprint,
+        SELECT id, %(command)s::text, tenant, key, reference, fingerprint,
             payload, %(version)s, %(secret)s, stage = 'deferred', traceparent, {now}
         -- In one order, so that two overlapping batches cannot deadlock.
         FROM incoming ORDER BY key COLLATE "C", tenant COLLATE "C", place
         ON CONFLICT (key, tenant, command) DO NOTHING
         RETURNING id
+    ), queued AS (
+        INSERT INTO leveling_outbox (operation_id, command, tenant, stage, queued_at, due_at,
+            expires_at, ordering_key, position)
+        SELECT id, %(command)s, tenant, stage, {now} + place * interval '1 microsecond',
+            CASE stage WHEN 'deferred' THEN {now} END, {now} + %(max_age)s::interval,
+            ordering_key, position
+        FROM incoming JOIN recorded USING (id)
     )
-    INSERT INTO leveling_outbox (operation_id, command, tenant, stage, queued_at, due_at,
-        expires_at, ordering_key, position)
-    SELECT id, %(command)s, tenant, stage, {now} + place * interval '1 microsecond',
-        CASE stage WHEN 'deferred' THEN {now} END, {now} + %(max_age)s::interval,
-        ordering_key, position
-    FROM incoming JOIN recorded USING (id)
-    RETURNING operation_id
+    SELECT place FROM incoming WHERE id NOT IN (SELECT id FROM recorded)
 """
 
 _FIND = """
@@ -65,15 +68,16 @@ _FIND = """
 """
 
 
-def insert(command: Declaration[Any], rows: list[Row]) -> set[UUID]:
-    """Write each operation with its outbox entry. Returns the ids whose keys were new."""
+def insert(command: Declaration[Any], rows: list[Row]) -> set[int]:
+    """Write each operation with its outbox entry. Returns the places whose keys were taken."""
     declared = {
         "command": command.name,
         "version": command.version,
         "secret": command.secret,
         "max_age": command.max_age,
     }
-    return {id for page in _pages(rows) for (id,) in run(_INSERT, rows=as_json(page), **declared)}
+    statement = _INSERT.replace("{now}", clock.sql())
+    return {n for page in _pages(rows) for (n,) in query(statement, rows=as_json(page), **declared)}
 
 
 def find(command: str, rows: list[Row]) -> Iterator[tuple[Row, Existing]]:

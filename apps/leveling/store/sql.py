@@ -11,7 +11,7 @@ from leveling import clock
 # A queue's statistics are stale just when it matters: a burst lands in a table last seen empty,
 # and the planner then reads all of it for each batch. These leave it only the indexes.
 _DETOURS = ("enable_seqscan", "enable_bitmapscan", "jit")
-_BEFORE = "".join(f"SET LOCAL {setting} = off;" for setting in _DETOURS)
+BY_INDEX = "".join(f"SET LOCAL {setting} = off;" for setting in _DETOURS)
 _AFTER = "".join(f";SET LOCAL {setting} TO DEFAULT" for setting in _DETOURS)
 
 _STALLS = ("statement_timeout", "idle_in_transaction_session_timeout")
@@ -33,19 +33,19 @@ def run_by_index(statement: str, **params: Any) -> list[tuple[Any, ...]]:
         statement.replace("{now}", clock.sql()), params
     )
     with connection.cursor() as cursor:
-        cursor.execute(_BEFORE + composed + _AFTER)
+        cursor.execute(BY_INDEX + composed + _AFTER)
         for _ in _DETOURS:
             cursor.nextset()
         return cursor.fetchall() if cursor.description else []
 
 
 @contextmanager
-def atomic(seconds: float = 60) -> Iterator[None]:
+def atomic(seconds: float = 60, settings: str = "") -> Iterator[None]:
     """A transaction that the server ends if it stalls, so that a frozen process keeps no lock."""
     ours = not connection.in_atomic_block
     with transaction.atomic():
         if ours:
-            run(";".join(f"SET LOCAL {limit} = {round(seconds * 1000)}" for limit in _STALLS))
+            run(settings + ";".join(f"SET LOCAL {s} = {round(seconds * 1000)}" for s in _STALLS))
         yield
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 from opentelemetry import trace
-from opentelemetry.trace import SpanKind, StatusCode
+from opentelemetry.trace import Span, SpanKind, StatusCode
 
 from leveling.telemetry import counters, tracing
 
@@ -17,23 +17,49 @@ _PROBES = ("/healthz", "/readyz", "/metrics")
 def observe(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
         started = time.monotonic()
-        header = request.META.get("HTTP_TRACEPARENT")
-        scope = tracing.Scope(tracing.well_formed(header) if header else "")
+        scope = scope_for(request.META.get("HTTP_TRACEPARENT"))
         token = tracing.scope.set(scope)
         try:
             if tracing.enabled() and _needs_a_span(request):
-                response = _traced(get_response, request, scope.traceparent)
+                with trace.use_span(span := start_span(scope, started), record_exception=False):
+                    response = get_response(request)
+                end_span(span, request.method or "", route_of(request), response.status_code)
             else:
                 response = get_response(request)
         finally:
             tracing.scope.reset(token)
         if scope.submits:
-            status = response.status_code
-            outcome = "accepted" if status < 400 else "refused" if status < 500 else "failed"
-            counters.observe("accept", outcome, seconds=[time.monotonic() - started])
+            time_submissions(response.status_code, [started])
         return response
 
     return middleware
+
+
+def scope_for(traceparent: str | None) -> tracing.Scope:
+    return tracing.Scope(tracing.well_formed(traceparent) if traceparent else "")
+
+
+def time_submissions(status: int, starts: list[float]) -> None:
+    """Count requests that submitted work, and have just been given this status."""
+    outcome = "accepted" if status < 400 else "refused" if status < 500 else "failed"
+    now = time.monotonic()
+    counters.observe("accept", outcome, seconds=[now - started for started in starts])
+
+
+def start_span(scope: tracing.Scope, started: float) -> Span:
+    since = time.time_ns() - round((time.monotonic() - started) * 1e9)
+    context = tracing.under(scope.traceparent)
+    return tracing.tracer.start_span("HTTP", context, SpanKind.SERVER, start_time=since)
+
+
+def end_span(span: Span, method: str, route: str, status: int) -> None:
+    span.update_name(f"{method} {route}")
+    span.set_attributes(
+        {"http.request.method": method, "http.route": route, "http.response.status_code": status}
+    )
+    if status >= 500:
+        span.set_status(StatusCode.ERROR)
+    span.end()
 
 
 def route_of(request: HttpRequest) -> str:
@@ -45,21 +71,3 @@ def _needs_a_span(request: HttpRequest) -> bool:
     """Not if the project's own instrumentation has already started one."""
     started = trace.get_current_span().get_span_context().is_valid
     return not started and not request.path_info.startswith(_PROBES)
-
-
-def _traced(get_response: View, request: HttpRequest, traceparent: str) -> HttpResponse:
-    with tracing.tracer.start_as_current_span(
-        "HTTP", tracing.under(traceparent), SpanKind.SERVER, record_exception=False
-    ) as span:
-        response = get_response(request)
-        span.update_name(f"{request.method} {route_of(request)}")
-        span.set_attributes(
-            {
-                "http.request.method": request.method or "",
-                "http.route": route_of(request),
-                "http.response.status_code": response.status_code,
-            }
-        )
-        if response.status_code >= 500:
-            span.set_status(StatusCode.ERROR)
-        return response

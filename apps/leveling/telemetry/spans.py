@@ -57,10 +57,10 @@ class Creation:
             span.end()
 
 
-def note_receipt(receipt: Receipt) -> None:
+def note_receipt(receipt: Receipt, span: Span | None = None) -> None:
     """On the request's own span, since an app may answer a repeat without asking the engine."""
     if tracing.enabled():
-        trace.get_current_span().set_attributes(_answer(receipt))
+        (span or trace.get_current_span()).set_attributes(_answer(receipt))
 
 
 @contextmanager

@@ -39,7 +39,7 @@ def enabled() -> bool:
 def submitting() -> str:
     """Mark this request as one that submits work, and return its `Submission.traceparent`.
 
-    Only needed where another request's thread does the submitting, as inside `together`.
+    Only needed where another thread does the submitting, as inside `together`.
     """
     if present := scope.get():
         present.submits = True

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Router
 from pydantic import BaseModel
 
-from leveling.http import ACCEPTS, ProblemOut, accepted
+from leveling.http import ACCEPTS, ProblemOut, accepted, express
 from orders import money, placing, timeline, updating
 from orders.api.auth import KEY_HEADER, keyed, shop_of
 from orders.models import Order
@@ -41,9 +41,10 @@ class OrderOut(BaseModel):
 
 
 @router.post("/orders", response={**ACCEPTS, 409: ProblemOut}, openapi_extra=KEY_HEADER)
-def place_order(request: HttpRequest, order: OrderIn) -> HttpResponse:
+@express(placing.place)
+def place_order(request: HttpRequest, order: OrderIn) -> placing.Placing:
     """Store an order and mail its confirmation, once, whatever keys it is sent under."""
-    return accepted(placing.place(keyed(request, order)))
+    return keyed(request, order)
 
 
 @router.post(

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
+from leveling import query
 from quizzes import sql
 from quizzes.models.attempt import GRACE
 
@@ -35,7 +36,7 @@ class Copy:
 
 
 def lock_copies(attempt_ids: Iterable[int]) -> dict[int, Copy]:
-    return {row[0]: Copy(*row) for row in sql.run(_LOCK, ids=sql.id_array(attempt_ids))}
+    return {row[0]: Copy(*row) for row in query(_LOCK, ids=sql.id_array(attempt_ids))}
 
 
 def same_answers(one: str, other: str) -> bool:

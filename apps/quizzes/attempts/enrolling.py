@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
+from leveling import query
 from quizzes import codes, sql
 from quizzes.models import Attempt, Quiz, SchoolClass, Sitting
 
@@ -55,9 +56,9 @@ def assign(quiz: Quiz, classes: Iterable[SchoolClass]) -> None:
 def enrol(class_ids: Iterable[int], also_for: Quiz | None = None) -> None:
     """Bring the attempts in line with who is in these classes. Started ones stay as they are."""
     classes = sql.id_array(class_ids)
-    sql.run(_FOLLOW_MOVED_PUPILS, classes=classes)
-    if left_behind := [row[0] for row in sql.run(_LEFT_BEHIND, classes=classes)]:
+    query(_FOLLOW_MOVED_PUPILS, classes=classes)
+    if left_behind := [row[0] for row in query(_LEFT_BEHIND, classes=classes)]:
         Attempt.objects.filter(pk__in=left_behind).delete()
     # Goes round again only for a code that was already taken.
-    while missing := sql.run(_MISSING, classes=classes, quiz=also_for and also_for.pk):
-        sql.run(_INSERT, rows=sql.as_json([(*row, codes.new_code()) for row in missing]))
+    while missing := query(_MISSING, classes=classes, quiz=also_for and also_for.pk):
+        query(_INSERT, rows=sql.as_json([(*row, codes.new_code()) for row in missing]))

@@ -9,8 +9,8 @@ its allowance, a code opens nothing without its pupil's last name.
 from datetime import datetime, timedelta
 from ipaddress import IPv6Network
 
-from leveling import Refused
-from quizzes import codes, sql
+from leveling import Refused, query
+from quizzes import codes
 from quizzes.grading.text import fold
 from quizzes.models import Attempt, GuessCount
 from quizzes.tokens import Claim
@@ -52,7 +52,7 @@ def attempt_for_code(
     """Raises NameNeeded, or Refused (429) for a browser or a code that is past its limit."""
     code, address = codes.as_stored(typed), f"address:{_network(address)}"
     subjects = [f"browser:{browser}", f"code:{code[: codes.HALF]}"]
-    [(attempt_id, issue, known_name, barred_until, suspect)] = sql.run(
+    [(attempt_id, issue, known_name, barred_until, suspect)] = query(
         _LOOK_UP,
         code=code,
         subjects=subjects,
@@ -68,7 +68,7 @@ def attempt_for_code(
         raise NameNeeded
     if attempt_id is not None and (not suspect or _letters(last_name) == _letters(known_name)):
         return Claim(attempt_id, issue)
-    sql.run(_COUNT, subjects=[*subjects, address], now=now, until=now + WINDOW)
+    query(_COUNT, subjects=[*subjects, address], now=now, until=now + WINDOW)
     return None
 
 

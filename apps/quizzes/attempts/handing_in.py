@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from leveling import Receipt, Refused
+from leveling import Receipt, Refused, query
 from leveling.http import together
 from quizzes import sql
 from quizzes.commands.grading import grade, grading_of
@@ -58,7 +58,7 @@ def hand_in(hand_ins: list[HandIn]) -> list[Receipt | Exception]:
         if copy is not stored[copy.id] and not isinstance(receipts[copy.id], Refused)
     }
     if changed:
-        sql.run(_STORE, copies=sql.as_json(list(changed.values())), ids=sql.id_array(changed))
+        query(_STORE, copies=sql.as_json(list(changed.values())), ids=sql.id_array(changed))
     return [receipts[each.id] if isinstance(each, Copy) else each for each in outcomes]
 
 

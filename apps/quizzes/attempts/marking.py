@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from pydantic_core import from_json
 
+from leveling import query
 from quizzes import sql
 from quizzes.keys import key_of
 
@@ -48,13 +49,13 @@ _STORE = """
 
 def mark_attempts(attempt_ids: Iterable[int]) -> None:
     """Grade or regrade those that are handed in, in three statements."""
-    copies = sql.run(_LOCK, ids=sql.id_array(attempt_ids))
+    copies = query(_LOCK, ids=sql.id_array(attempt_ids))
     if not copies:
         return
     # Read after locking: a regrade waits for the same locks, so it always has the last word.
     keys = {
         quiz_id: (key := key_of(quiz_id, revision), str(key.max_score), str(revision))
-        for quiz_id, revision in sql.run(_REVISIONS, ids=sql.id_array({row[1] for row in copies}))
+        for quiz_id, revision in query(_REVISIONS, ids=sql.id_array({row[1] for row in copies}))
     }
     marks = []
     for attempt_id, quiz_id, answers in copies:
@@ -69,9 +70,9 @@ def mark_attempts(attempt_ids: Iterable[int]) -> None:
                 "revision": revision,
             }
         )
-    sql.run(_STORE, marks=sql.as_json(marks), ids=sql.id_array(row[0] for row in copies))
+    query(_STORE, marks=sql.as_json(marks), ids=sql.id_array(row[0] for row in copies))
 
 
 def withdraw_marks(locked_ids: list[int]) -> None:
     blanks = [{"id": attempt_id} for attempt_id in locked_ids]
-    sql.run(_STORE, marks=sql.as_json(blanks), ids=sql.id_array(locked_ids))
+    query(_STORE, marks=sql.as_json(blanks), ids=sql.id_array(locked_ids))

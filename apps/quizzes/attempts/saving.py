@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from leveling import query
 from leveling.http import together
 from quizzes import sql
 from quizzes.schemas import Answers, DraftOut
@@ -37,7 +38,7 @@ def save_draft(drafts: list[Draft]) -> list[DraftOut | Exception]:
             {"id": copy.id, "answers": copy.answers, "revision": copy.draft_revision}
             for copy in changed.values()
         ]
-        sql.run(_STORE, drafts=sql.as_json(rows), ids=sql.id_array(changed))
+        query(_STORE, drafts=sql.as_json(rows), ids=sql.id_array(changed))
     return results
 
 

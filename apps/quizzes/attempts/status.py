@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
+from leveling import query
 from leveling.http import together
 from quizzes import sql
 from quizzes.keys import key_of
@@ -31,7 +32,7 @@ def status_of(claims: list[Claim]) -> list[AttemptOut | Exception]:
     """Concurrent polls share one read, which takes no lock."""
     now = timezone.now()
     found, issues = {}, {}
-    for row in sql.run(_READ, ids=sql.id_array(claim.attempt_id for claim in claims)):
+    for row in query(_READ, ids=sql.id_array(claim.attempt_id for claim in claims)):
         attempt_id, quiz_id, revision, release, closes_at, deadline = row[:6]
         handed_in_at, late_at, score, max_score, issues[attempt_id] = row[6:]
         wait = seconds_until_release(release, closes_at, now)

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from leveling import query
 from leveling.http import together
 from quizzes import sql
 from quizzes.models import Attempt
@@ -56,16 +57,16 @@ def start(attempt_ids: list[int], now: datetime) -> None:
     ids = sql.id_array(attempt_ids)
     with transaction.atomic(savepoint=False):
         # Locking first makes the update see a change of times that it had to wait for.
-        sql.run(_LOCK, ids=ids)
-        sql.run(_START, ids=ids, now=now)
+        query(_LOCK, ids=ids)
+        query(_START, ids=ids, now=now)
 
 
 @together
 def start_claimed(claims: list[Claim]) -> list[None]:
     """Concurrent starts share one commit. A replaced token starts nothing."""
-    locked = sql.run(_LOCK, ids=sql.id_array(claim.attempt_id for claim in claims))
+    locked = query(_LOCK, ids=sql.id_array(claim.attempt_id for claim in claims))
     valid = set(claims).intersection(map(Claim._make, locked))
-    sql.run(_START, ids=sql.id_array(claim.attempt_id for claim in valid), now=timezone.now())
+    query(_START, ids=sql.id_array(claim.attempt_id for claim in valid), now=timezone.now())
     return [None] * len(claims)
 
 
@@ -73,10 +74,10 @@ def move_deadlines(attempts: QuerySet[Attempt], now: datetime) -> None:
     """Follow a change of times. Whoever was cut off and has time again may carry on."""
     # Those not started are locked too: they must not start by the times being replaced.
     locked = attempts.select_for_update(of=["self"], no_key=True).order_by("pk")
-    moved = sql.run(_MOVE, ids=sql.id_array(locked.values_list("pk", flat=True)), now=now)
+    moved = query(_MOVE, ids=sql.id_array(locked.values_list("pk", flat=True)), now=now)
     if reopened := [attempt_id for attempt_id, has_time_again in moved if has_time_again]:
         withdraw_marks(reopened)
-        sql.run(_REOPEN, ids=sql.id_array(reopened))
+        query(_REOPEN, ids=sql.id_array(reopened))
 
 
 def seconds_until(moment: datetime, now: datetime) -> int:

@@ -5,8 +5,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from leveling import periodic
-from quizzes import sql
+from leveling import periodic, query
 from quizzes.attempts.entering import forget_old_guesses
 from quizzes.models.attempt import GRACE
 
@@ -29,7 +28,7 @@ def close_due(now: datetime) -> int:
     total = 0
     while True:
         with transaction.atomic():
-            closed = sql.run(_CLOSE, before=now - GRACE, limit=CLOSED_AT_ONCE)
+            closed = query(_CLOSE, before=now - GRACE, limit=CLOSED_AT_ONCE)
             if not closed:
                 return total
             grade.submit_many([grading_of(*row) for row in closed])

@@ -11,9 +11,8 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
-from leveling import Job, Skip, Submission, periodic
+from leveling import Job, Skip, Submission, periodic, query
 from leveling.mail import Mail, mail_command
-from quizzes import sql
 from quizzes.keys import key_of
 from quizzes.models import Sitting
 from quizzes.teaching.results import totals
@@ -75,7 +74,7 @@ def summarise_finished(now: datetime) -> None:
             key=f"sitting:{sitting_id}:teacher:{teacher_id}",
             tenant=tenant_of(quiz_id),
         )
-        for sitting_id, quiz_id, teacher_id in sql.run(_FINISHED, now=now)
+        for sitting_id, quiz_id, teacher_id in query(_FINISHED, now=now)
     ]
     if requests:
         summary.submit_many(requests)

@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from leveling import query
 from quizzes import sql
 from quizzes.attempts.enrolling import enrol
 from quizzes.models import Pupil, School, SchoolClass
@@ -55,7 +56,7 @@ def import_roster(roster: Roster, school: School, teacher: User | None) -> Impor
     classes |= _create_classes(roster, classes, school, teacher)
     rows = [_row(entry, classes, known) for entry in roster.pupils.values()]
     changed = [row for row in rows if row != known.get(row[0])]
-    sql.run(_STORE, school=school.pk, rows=sql.as_json(changed))
+    query(_STORE, school=school.pk, rows=sql.as_json(changed))
     enrol({row[3] for row in changed})
     added = sum(row[0] not in known for row in changed)
     return Imported(added, len(changed) - added, len(rows) - len(changed))

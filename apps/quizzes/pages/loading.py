@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
+from leveling import query
 from leveling.http import together
 from quizzes import sql
 from quizzes.models.roster import full_name
@@ -71,7 +72,7 @@ _READ = f"""
 @together
 def load_attempt(claims: list[Claim]) -> list[ShownAttempt | Exception | None]:
     """None for an attempt that was erased, or whose code was replaced."""
-    rows = sql.run(_READ, ids=sql.id_array(claim.attempt_id for claim in claims))
+    rows = query(_READ, ids=sql.id_array(claim.attempt_id for claim in claims))
     found = {attempt.claim: attempt for attempt in map(_attempt, rows)}
     return [found.get(claim) for claim in claims]
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Avg, Count, Max, Min, Q, QuerySet
 
+from leveling import query
 from quizzes import sql
 from quizzes.grading import FULL_CREDIT, Question
 from quizzes.keys import key_of
@@ -65,14 +66,14 @@ def totals_by_class(quiz: Quiz, sittings: QuerySet[Sitting]) -> list[dict[str, A
 
 def spread(sittings: Sequence[int]) -> list[Band]:
     counts = {
-        row[0]: row[1] for row in sql.run(_SPREAD, bands=BANDS, sittings=sql.id_array(sittings))
+        row[0]: row[1] for row in query(_SPREAD, bands=BANDS, sittings=sql.id_array(sittings))
     }
     width = 100 // BANDS
     return [Band(band * width, (band + 1) * width, counts.get(band, 0)) for band in range(BANDS)]
 
 
 def success_rates(quiz: Quiz, sittings: Sequence[int]) -> list[Success]:
-    rows = sql.run(_SUCCESS, sittings=sql.id_array(sittings), revision=quiz.revision)
+    rows = query(_SUCCESS, sittings=sql.id_array(sittings), revision=quiz.revision)
     percents = {place: mean * 100 / FULL_CREDIT for place, mean in rows}
     questions = key_of(quiz.pk, quiz.revision).questions
     return [Success(question, percents.get(place)) for place, question in enumerate(questions, 1)]

@@ -1,3 +1,4 @@
+import os
 import threading
 from functools import partial
 
@@ -5,7 +6,8 @@ import pytest
 from django.contrib.auth.models import Group
 from django.db import IntegrityError, connection
 
-from leveling.http import together
+from leveling.http import gathering, together
+from leveling.http.together import _loop
 from tests.support import wait_until
 from tests.support.commands import at_once, in_thread
 
@@ -37,14 +39,18 @@ def store(gate, groups):
     return store
 
 
+def waiting_for(store):
+    return len(store._gatherings(_loop(os.getpid()))._waiting)
+
+
 @pytest.fixture
 def behind_a_slow_one(store, gate, groups, monkeypatch):
     def queue(*names):
-        monkeypatch.setitem(together.__init__.__globals__, "PATIENCE_SECONDS", 60)
+        monkeypatch.setattr(gathering, "PATIENCE_SECONDS", 60)
         in_thread(partial(store, "slow"))
         wait_until(lambda: groups)
         futures = [in_thread(partial(store, name)) for name in names]
-        wait_until(lambda: len(store._waiting) == len(names))
+        wait_until(lambda: waiting_for(store) == len(names))
         gate.set()
         return futures
 
@@ -63,6 +69,18 @@ def test_a_request_that_breaks_the_call_fails_alone(behind_a_slow_one):
     assert (a.result(60), b.result(60), type(taken.exception(60))) == ("A", "B", IntegrityError)
 
 
+def test_a_lone_request_that_lost_a_race_gets_a_second_try():
+    outcomes = [IntegrityError(), "stored"]
+
+    @together
+    def store(items):
+        if isinstance(outcome := outcomes.pop(0), Exception):
+            raise outcome
+        return [outcome]
+
+    assert store("a") == "stored"
+
+
 def test_a_call_that_is_stuck_holds_up_no_other_request(store, groups):
     slow = in_thread(partial(store, "slow"))
     wait_until(lambda: groups)
@@ -70,26 +88,23 @@ def test_a_call_that_is_stuck_holds_up_no_other_request(store, groups):
     assert not slow.done()
 
 
-def test_waiting_requests_do_not_starve_their_leader_of_a_pooled_connection(
+def test_waiting_requests_do_not_starve_their_group_of_a_pooled_connection(
     store, groups, monkeypatch
 ):
     pool = {"min_size": 1, "max_size": 2, "timeout": 20}
     connection.close()
     monkeypatch.setitem(connection.settings_dict["OPTIONS"], "pool", pool)
-    monkeypatch.setitem(together.__init__.__globals__, "PATIENCE_SECONDS", 60)
-    authenticated = threading.Barrier(3)
+    monkeypatch.setattr(gathering, "PATIENCE_SECONDS", 60)
+    authenticated = threading.Barrier(2)
 
     def authenticate_and_store(name):
         Group.objects.exists()
         authenticated.wait(60)
-        wait_until(lambda: store._leader or groups)
         return store(name)
 
     try:
-        followers = [in_thread(partial(authenticate_and_store, name)) for name in "ab"]
-        authenticated.wait(60)
-        assert in_thread(partial(store, "leader")).result(60) == "LEADER"
-        assert [follower.result(60) for follower in followers] == ["A", "B"]
+        requests = [in_thread(partial(authenticate_and_store, name)) for name in "ab"]
+        assert [request.result(60) for request in requests] == ["A", "B"]
     finally:
         connection.close_pool()
 

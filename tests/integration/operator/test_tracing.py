@@ -4,13 +4,10 @@ from uuid import uuid4
 
 import pytest
 from django.http import HttpResponse
-from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from leveling import Retry, Submission, submitting
 from leveling.models import Operation
-from leveling.telemetry import counters, spans, tracing
+from leveling.telemetry import counters
 from leveling.telemetry.logs import JsonFormatter
 from leveling.telemetry.middleware import observe
 from leveling.testing import drain
@@ -18,17 +15,6 @@ from tests.support.commands import Note, declare, declare_batch, declare_call, r
 
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
 PARENT = f"00-{TRACE}-00f067aa0ba902b7-01"
-
-
-@pytest.fixture
-def exported(monkeypatch):
-    """A process can install an SDK only once, so this one is put in by hand."""
-    exporter, provider = InMemorySpanExporter(), TracerProvider()
-    provider.add_span_processor(SimpleSpanProcessor(exporter))
-    monkeypatch.setattr("opentelemetry.trace.get_tracer_provider", lambda: provider)
-    for module in (tracing, spans):
-        monkeypatch.setattr(module, "tracer", provider.get_tracer("test"))
-    return lambda name: [span for span in exporter.get_finished_spans() if span.name == name]
 
 
 @pytest.fixture

@@ -125,7 +125,7 @@ def test_an_order_that_the_engine_refuses_leaves_nothing_behind(front, settings)
 
 
 def test_twins_in_one_batch_are_answered_as_if_they_came_in_turn(shop):
-    first, twin, other_key, other_body, conflict = placing.place_all(
+    first, twin, other_key, other_body, conflict = placing.place.many(
         [
             request_for(shop, "a"),
             request_for(shop, "a"),
@@ -141,7 +141,7 @@ def test_twins_in_one_batch_are_answered_as_if_they_came_in_turn(shop):
 
 def test_a_hundred_orders_take_four_statements(shop):
     with CaptureQueriesContext(connection) as queries:
-        answers = placing.place_all([request_for(shop, f"k{n}", f"A-{n}") for n in range(100)])
+        answers = placing.place.many([request_for(shop, f"k{n}", f"A-{n}") for n in range(100)])
     assert not any(isinstance(answer, Refused) for answer in answers)
     # The rest is the engine's look at the backlog, once in a while.
     assert len([q for q in queries if re.search("orders_|leveling_operation", q["sql"])]) == 4
@@ -154,7 +154,7 @@ def test_an_order_confirmed_twice_at_once_gets_one_mail(transactional_db, shop, 
 
     def webhook():
         with transaction.atomic():
-            (receipt,) = placing.place_all([request_for(shop, "hook")])
+            (receipt,) = placing.place.many([request_for(shop, "hook")])
             holding.set()
             commit.wait()
         connection.close()
@@ -182,7 +182,7 @@ def test_an_order_confirmed_twice_at_once_gets_one_mail(transactional_db, shop, 
 
 def test_an_order_rolled_back_sends_nothing(shop, smtp):
     with transaction.atomic():
-        placing.place_all([request_for(shop, "k")])
+        placing.place.many([request_for(shop, "k")])
         transaction.set_rollback(True)
     drain()
     assert not smtp.calls

@@ -1,0 +1,88 @@
+"""Answer a group of requests for one view."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from ninja.errors import AuthenticationError
+from ninja.operation import Operation
+from opentelemetry.trace import Span, use_span
+
+from leveling.domain.submission import Receipt
+from leveling.http.express.call import Call
+from leveling.http.express.replies import RawHeaders, Replies, Reply
+from leveling.http.express.view import Parts
+from leveling.http.gathering import Gathering
+from leveling.store.sql import is_outage
+from leveling.telemetry import middleware, spans, tracing
+
+
+class _Asked(NamedTuple):
+    call: Call
+    security_headers: RawHeaders
+    item: Any
+    submits: bool
+    span: Span | None
+
+
+class Lane:
+    def __init__(self, operation: Operation, parts: Parts, route: str) -> None:
+        self._operation = operation
+        self._parts = parts
+        self._route = route
+        self._replies = Replies(operation.api)
+        self.join = Gathering(self._answer).join
+
+    def _answer(self, calls: list[Call]) -> list[Reply | None]:
+        """None for a call that has to go the usual way. Nothing of it is stored."""
+        asked, traced = [], tracing.enabled()
+        for call in calls:
+            try:
+                if (headers := self._replies.security_headers(call)) is not None:
+                    asked.append(self._ask(call, headers, traced))
+            except Exception as error:
+                # Each of the others would wait for the database in turn.
+                if is_outage(error):
+                    return [self._refuse(call, error) for call in calls]
+            finally:
+                tracing.scope.set(None)
+        results = self._parts.batch.commit([each.item for each in asked]) if asked else []
+
+        replies, starts = {}, defaultdict(list)
+        for (call, headers, _, submits, span), result in zip(asked, results, strict=True):
+            reply = replies[call] = self._replies.to(call, result, headers)
+            if submits:
+                starts[reply.status].append(call.started)
+            if span:
+                if isinstance(result, Receipt):
+                    spans.note_receipt(result, span)
+                middleware.end_span(span, call.scope["method"], self._route, reply.status)
+        for status, started in starts.items():
+            middleware.time_submissions(status, started)
+        return [replies.get(call) for call in calls]
+
+    def _ask(self, call: Call, headers: RawHeaders, traced: bool) -> _Asked:
+        scope, span = middleware.scope_for(call.headers.get("traceparent")), None
+        tracing.scope.set(scope)
+        if traced:
+            with use_span(span := middleware.start_span(scope, call.started)):
+                item = self._item(call)
+        else:
+            item = self._item(call)
+        return _Asked(call, headers, item, scope.submits, span)
+
+    def _item(self, request: Any) -> Any:
+        operation = self._operation
+        for authenticate in operation.auth_callbacks:
+            request.auth = authenticate(request)
+            if request.auth:
+                break
+        if operation.auth_callbacks and not request.auth:
+            raise AuthenticationError
+        arguments: dict[str, Any] = {}
+        for model in operation.models:
+            arguments |= vars(model.resolve(request, operation.api, request.arguments))
+        return self._parts.ask(request, **arguments)
+
+    def _refuse(self, call: Call, error: Exception) -> Reply | None:
+        headers = self._replies.security_headers(call)
+        return None if headers is None else self._replies.to(call, error, headers)
