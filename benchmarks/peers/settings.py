@@ -25,4 +25,4 @@ if TUNED:
     CELERY_DB_REUSE_MAX = 1_000_000
     CELERY_TASK_IGNORE_RESULT = True
     # A batch can only be as large as what has been prefetched.
-    CELERY_WORKER_PREFETCH_MULTIPLIER = 400 if PEER == "celery-batches" else 64
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 1000 if PEER == "celery-batches" else 64

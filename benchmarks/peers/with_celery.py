@@ -28,7 +28,7 @@ def grade(attempt_id: int) -> None:
     work.grade(attempt_id)
 
 
-@app.task(base=Batches, flush_every=200, flush_interval=0.05)
+@app.task(base=Batches, flush_every=500, flush_interval=0.05)
 def grade_batch(requests: list[SimpleRequest]) -> None:
     with transaction.atomic():
         mark_attempts(request.args[0] for request in requests)

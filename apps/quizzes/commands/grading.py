@@ -33,7 +33,7 @@ def grading_of(
 @batch_command(
     GRADING,
     owner="school",
-    size=200,
+    size=500,
     objective=timedelta(minutes=20),
     depth=5000,
     depth_after=timedelta(minutes=30),
