@@ -106,6 +106,11 @@ class Lives(RuleBasedStateMachine):
         self.claim_and_stall(choice, kind)
         self.crash_in_a_call(0, after_sending)
 
+    @rule(choice=CHOICE, kind=KINDS, fate=FATES)
+    def wake_just_after_being_overtaken(self, choice, kind, fate):
+        self.stall_and_be_overtaken(choice, kind, after_sending=True)
+        self.wake_a_stalled_worker(0, fate)
+
     @rule(choice=CHOICE, fate=FATES)
     def wake_a_stalled_worker(self, choice, fate):
         self.fate = fate
