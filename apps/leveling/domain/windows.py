@@ -13,6 +13,9 @@ from leveling.domain.snapshot import DependencyState
 LANES = 16
 """The most calls that one worker process makes at once."""
 
+MESSAGES_PER_PROCESS = 2
+"""One running and one waiting, so that no process stands idle."""
+
 LARGEST_EXTERNAL_BATCH = 100
 ASSUMED_LATENCY = 0.1
 RAMP_SECONDS = 30
@@ -30,8 +33,7 @@ def compartment(command: Declaration[Any]) -> tuple[str, str]:
 
 
 def database_window(command: Declaration[Any], processes: int) -> Window:
-    # One message running and one waiting for each process, so that none stands idle.
-    messages = max(1, 2 * processes)
+    messages = max(1, MESSAGES_PER_PROCESS * processes)
     return Window(command.size, messages, messages * command.size)
 
 

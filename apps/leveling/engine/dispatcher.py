@@ -63,7 +63,9 @@ class Dispatcher:
         size = window.size
         if not (command.batched or command.dependency):
             # These run one after another, so spread a few of them over the idle workers.
-            size = min(size, math.ceil(ready / max(1, window.messages - used.messages[shared])))
+            processes = window.messages // windows.MESSAGES_PER_PROCESS
+            idle = min(processes, window.messages - used.messages[shared])
+            size = min(size, math.ceil(ready / max(1, idle)))
         allowance = self._ramps.allowance(command, decided)
         messages: list[Message] = []
         while used.messages[shared] < window.messages:

@@ -1,7 +1,7 @@
 """Release the letters of running replays, each at its own pace."""
 
 import math
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 
@@ -17,6 +17,8 @@ from leveling.store import replays
 from leveling.store.sql import atomic
 
 CATCH_UP = timedelta(seconds=0.15)
+IN_LINE_SECONDS = 0.25
+"""Quick work may have more than a batch in line: as much as it has been doing in this time."""
 
 WAITING = DeadLetter.State.WAITING
 
@@ -52,22 +54,26 @@ def _advance(replay: Replay) -> None:
     now = clock.read()
     replay.next_at = max(replay.next_at, now - CATCH_UP)
     due = math.floor((now - replay.next_at).total_seconds() * replay.rate) + 1
-    if upcoming and (count := min(due, _room(upcoming, replay) - in_line)) > 0:
+    if upcoming and (count := min(due, _room(upcoming, replay, in_line, now))) > 0:
         released = _release(replay, count)
         replay.released += released
         replay.next_at += timedelta(seconds=released / replay.rate)
     return replay.save(update_fields=["failed", "released", "next_at"])
 
 
-def _room(name: str, replay: Replay) -> int:
-    """Replayed work joins the back of the line a batch at a time, so live work is never starved."""
+def _room(name: str, replay: Replay, in_line: int, now: datetime) -> int:
+    """Replayed work joins the back of the line a little at a time, so live work never starves."""
+    # Start small, in case the cause was not fixed after all.
+    trusted = replay.max_failures + replay.released // 2
     command = registry.commands.get(name)
-    batch = command.size if command else 1
     if command and command.dependency:
         state = permits.inspect(controls.load().limits(command.dependency))
         batch = max(state.concurrency, math.ceil(min(throughput(state), 100)))
-    # Start small, in case the cause was not fixed after all.
-    return min(batch, replay.max_failures + replay.released // 2)
+        return min(batch, trusted) - in_line
+    pace = replay.released / max(1, (now - replay.started_at).total_seconds())
+    most = min(max(command.size if command else 1, int(pace * IN_LINE_SECONDS)), trusted)
+    # Topped up as each item ended, the line would leave in messages of one.
+    return most - in_line if in_line <= most // 2 else 0
 
 
 def _release(replay: Replay, count: int) -> int:

@@ -104,6 +104,19 @@ def test_several_relays_together_send_no_more_than_one(channel):
         relay.broker.close()
 
 
+def test_a_few_commands_that_are_no_batch_leave_in_one_message_for_each_process(relay):
+    presence.beat("worker", queue="normal", concurrency=3)
+    submit(declare(), *numbers(30))
+    relay.step()
+    assert [message.size for message in relay.messages] == [10, 10, 10]
+
+
+def test_a_pass_that_sends_a_batch_costs_few_statements(relay, django_assert_max_num_queries):
+    submit(declare_batch(), *numbers(300))
+    with django_assert_max_num_queries(12):
+        relay.step()
+
+
 def test_a_large_tenant_does_not_delay_a_small_one(relay):
     declared = declare_batch(size=10)
     submit(declared, *numbers(500), tenant="large")

@@ -139,6 +139,18 @@ def test_replayed_work_goes_behind_live_work(declared, broken):
     assert [entry.replay_id is None for entry in line] == [True] * 30 + [False] * 5
 
 
+@pytest.mark.parametrize(("seconds", "in_line"), [(100, range(51, 251)), (10_000, [50])])
+def test_a_replay_has_in_line_a_batch_or_a_quarter_second_of_its_work(clock, seconds, in_line):
+    submit(declare(raising(Reject("no"))), *map(str, range(300)))
+    drain()
+    start(limit=300, rate=10_000)
+    Replay.objects.update(released=100_000)
+    clock.advance(timedelta(seconds=seconds))
+    for _ in range(2):
+        replaying.advance()
+    assert OutboxEntry.objects.filter(stage="ready").count() in in_line
+
+
 def test_a_replay_is_refused_while_the_dependency_is_failing_or_paused():
     submit(declare_call(raising(Reject("no"))), "a")
     drain()
