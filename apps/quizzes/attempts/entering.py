@@ -8,9 +8,11 @@ its allowance, a code opens nothing without its pupil's last name.
 
 from datetime import datetime, timedelta
 from ipaddress import IPv6Network
+from typing import Any, NamedTuple
 
 from leveling import Refused, query
-from quizzes import codes
+from leveling.http import together
+from quizzes import codes, sql
 from quizzes.grading.text import fold
 from quizzes.models import Attempt, GuessCount
 from quizzes.tokens import Claim
@@ -30,16 +32,34 @@ _COUNT = """
         until = CASE WHEN old.until > %(now)s THEN old.until ELSE excluded.until END
 """
 
+# LIMIT keeps the join a probe of the index, whatever the planner believes of the table.
 _LOOK_UP = """
     SELECT attempt.id, attempt.issue,
            (SELECT coalesce(nullif(last_name, ''), first_name) FROM quizzes_pupil
             WHERE id = attempt.pupil_id),
            (SELECT max(until) FROM quizzes_guesscount
-            WHERE subject = ANY(%(subjects)s::text[]) AND wrong >= %(allowed)s AND until > %(now)s),
-           EXISTS (SELECT FROM quizzes_guesscount
-                   WHERE subject = %(address)s AND wrong >= %(per_address)s AND until > %(now)s)
-    FROM (SELECT) AS once LEFT JOIN quizzes_attempt attempt ON attempt.code = %(code)s
+            WHERE subject IN (browser, half) AND wrong >= %(allowed)s AND until > now),
+           (SELECT true FROM quizzes_guesscount
+            WHERE subject = address AND wrong >= %(per_address)s AND until > now)
+    FROM ROWS FROM (
+        json_to_recordset(%(guesses)s::json)
+        AS (typed text, browser text, half text, address text, now timestamptz)
+    ) WITH ORDINALITY AS guess
+    LEFT JOIN LATERAL (
+        SELECT id, issue, pupil_id FROM quizzes_attempt WHERE code = typed LIMIT 1
+    ) AS attempt ON true
+    ORDER BY ordinality
 """
+
+
+class Guess(NamedTuple):
+    """A typed code, with the three subjects that a wrong one counts against."""
+
+    typed: str
+    browser: str
+    half: str
+    address: str
+    now: datetime
 
 
 class NameNeeded(Exception):
@@ -50,17 +70,9 @@ def attempt_for_code(
     typed: str, *, browser: str, address: str, now: datetime, last_name: str = ""
 ) -> Claim | None:
     """Raises NameNeeded, or Refused (429) for a browser or a code that is past its limit."""
-    code, address = codes.as_stored(typed), f"address:{_network(address)}"
-    subjects = [f"browser:{browser}", f"code:{code[: codes.HALF]}"]
-    [(attempt_id, issue, known_name, barred_until, suspect)] = query(
-        _LOOK_UP,
-        code=code,
-        subjects=subjects,
-        allowed=ALLOWED_GUESSES,
-        address=address,
-        per_address=ALLOWED_PER_ADDRESS,
-        now=now,
-    )
+    code = codes.as_stored(typed)
+    subjects = f"browser:{browser}", f"code:{code[: codes.HALF]}", f"address:{_network(address)}"
+    attempt_id, issue, known_name, barred_until, suspect = look_up(Guess(code, *subjects, now))
     if barred_until:
         wait = seconds_until(barred_until, now) + 1
         raise Refused(429, "Too many wrong codes", "Wait, then try again.", retry_after=wait)
@@ -68,8 +80,15 @@ def attempt_for_code(
         raise NameNeeded
     if attempt_id is not None and (not suspect or _letters(last_name) == _letters(known_name)):
         return Claim(attempt_id, issue)
-    query(_COUNT, subjects=[*subjects, address], now=now, until=now + WINDOW)
+    query(_COUNT, subjects=list(subjects), now=now, until=now + WINDOW)
     return None
+
+
+@together
+def look_up(guesses: list[Guess]) -> list[tuple[Any, ...]]:
+    """A whole network types its codes at once, so concurrent requests share one query."""
+    rows = sql.as_json([guess._asdict() for guess in guesses])
+    return query(_LOOK_UP, guesses=rows, allowed=ALLOWED_GUESSES, per_address=ALLOWED_PER_ADDRESS)
 
 
 def attempt_for_link(signed: str) -> Claim | None:

@@ -8,8 +8,10 @@ from quizzes import codes
 from quizzes.attempts.entering import (
     ALLOWED_GUESSES,
     ALLOWED_PER_ADDRESS,
+    Guess,
     attempt_for_code,
     forget_old_guesses,
+    look_up,
 )
 from quizzes.attempts.timing import start_claimed
 from quizzes.models import GuessCount, Option, Pupil, Question, Quiz
@@ -203,3 +205,17 @@ def test_a_page_load_costs_one_query(pupil, django_assert_max_num_queries):
     with django_assert_max_num_queries(3) as asked:  # the other two are the savepoint's
         assert "Read carefully." in pupil.open_page().text
     assert sum("SELECT" in each["sql"] for each in asked) == 1
+
+
+def test_codes_typed_together_share_one_query_and_each_gets_its_own_answer(
+    sitting, django_assert_num_queries
+):
+    now = timezone.now()
+    GuessCount.objects.create(subject="joker", wrong=ALLOWED_GUESSES, until=now + timedelta(days=1))
+    one, _, three = map(codes.as_stored, sitting.codes)
+    typed = [(three, "a"), ("WRONG", "b"), (one, "joker"), (one, "c")]
+    with django_assert_num_queries(1):
+        found = look_up.many([Guess(code, browser, "", "", now) for code, browser in typed])
+    ids = [each["id"] for each in sitting.attempts]
+    assert [row[0] for row in found] == [ids[2], None, ids[0], ids[0]]
+    assert [row[3] is not None for row in found] == [False, False, True, False]
