@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+import django
 from django.core.exceptions import ImproperlyConfigured
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -29,12 +30,16 @@ def mail_settings(environ: Mapping[str, str]) -> dict[str, Any]:
         return {}
     implicit = url.scheme in ("smtp+ssl", "smtps")
     needs_tls = url.scheme == "smtp+tls" or bool(url.username and url.hostname not in LOOPBACK)
-    return {
-        "EMAIL_HOST": url.hostname,
-        "EMAIL_PORT": url.port or (465 if implicit else 587 if needs_tls else 25),
-        "EMAIL_HOST_USER": unquote(url.username or ""),
-        "EMAIL_HOST_PASSWORD": unquote(url.password or ""),
-        "EMAIL_USE_SSL": implicit,
-        "EMAIL_USE_TLS": needs_tls and not implicit,
-        "EMAIL_TIMEOUT": 10,
+    options = {
+        "host": url.hostname,
+        "port": url.port or (465 if implicit else 587 if needs_tls else 25),
+        "username": unquote(url.username or ""),
+        "password": unquote(url.password or ""),
+        "use_ssl": implicit,
+        "use_tls": needs_tls and not implicit,
+        "timeout": 10,
     }
+    if django.VERSION >= (6, 1):
+        return {"MAILERS": {"default": {"OPTIONS": options}}}
+    renamed = {"username": "host_user", "password": "host_password"}
+    return {f"EMAIL_{renamed.get(name, name).upper()}": value for name, value in options.items()}
