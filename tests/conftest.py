@@ -2,6 +2,7 @@
 ask for `broker`, RabbitMQ. Acceptance tests have a `site` and a `page`."""
 
 import os
+import signal
 
 import hypothesis
 import pytest
@@ -16,6 +17,8 @@ from tests.support.servers import SERVERS
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 os.environ["PYTHONPATH"] = os.pathsep.join(map(str, source_roots()))
+# A run started with `&` ignores SIGINT, and so would the processes to which tests send Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_unconfigure():
