@@ -1,9 +1,12 @@
 from pathlib import PurePath
 from typing import Any
+from uuid import uuid4
 
 from django import forms
 from django.contrib import messages
+from django.contrib.auth.models import User
 from django.core import signing
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import get_language
@@ -14,6 +17,7 @@ from quizzes.imports.gift import gift_text_of, read_gift
 from quizzes.imports.pupils import import_roster
 from quizzes.imports.quiz import import_quiz
 from quizzes.imports.roster import read_roster
+from quizzes.models import Quiz
 from quizzes.models.quiz import KINDS, LANGUAGES
 from quizzes.teaching.access import schools_of
 
@@ -72,9 +76,7 @@ def import_quiz_page(request: Any) -> HttpResponse:
     form = GiftForm(request.POST or None, request.FILES or None)
     try:
         if previewed := request.POST.get("previewed"):
-            text, title, language = signing.loads(previewed, salt=_PREVIEWED)
-            gift = read_gift(text, language)
-            quiz = import_quiz(gift, title=title, language=language, author=request.user)
+            quiz = _import_once(request.user, *signing.loads(previewed, salt=_PREVIEWED))
             messages.success(request, _("Imported. Now set the times and choose the classes."))
             return redirect("admin:quizzes_quiz_change", quiz.pk)
         if form.is_valid():
@@ -86,6 +88,17 @@ def import_quiz_page(request: Any) -> HttpResponse:
     return page(request, "import_quiz", str(_("Import a GIFT file")), form=form)
 
 
+@transaction.atomic
+def _import_once(author: User, preview_id: str, text: str, title: str, language: str) -> Quiz:
+    """A double click sends the preview twice. Its id is the quiz's revision until an edit."""
+    User.objects.select_for_update(no_key=True).get(pk=author.pk)
+    if quiz := Quiz.objects.filter(author=author, revision=preview_id).first():
+        return quiz
+    quiz = import_quiz(read_gift(text, language), title=title, language=language, author=author)
+    Quiz.objects.filter(pk=quiz.pk).update(revision=preview_id)
+    return quiz
+
+
 def _preview(request: Any, file: Any, title: str, language: str) -> HttpResponse:
     text, title = gift_text_of(file), title or PurePath(file.name).stem
     gift = read_gift(text, language)
@@ -95,5 +108,7 @@ def _preview(request: Any, file: Any, title: str, language: str) -> HttpResponse
         title,
         gift=gift,
         questions=[(each, KINDS[each.kind]) for each in gift.questions],
-        previewed=signing.dumps([text, title, language], salt=_PREVIEWED, compress=True),
+        previewed=signing.dumps(
+            [uuid4().hex, text, title, language], salt=_PREVIEWED, compress=True
+        ),
     )

@@ -91,14 +91,15 @@ def test_a_newcomer_gets_a_code_and_a_leaver_keeps_only_what_they_started(pupil,
     assert set(sitting_it) == {"000001", "000003", "9"}
 
 
-def test_a_gift_file_is_previewed_before_anything_is_stored(teacher):
+def test_a_gift_file_is_previewed_and_then_stored_once(teacher):
     url = admin_url("quiz_import")
     preview = teacher.post(
         url, {"file": SimpleUploadedFile("Term.gift", GIFT.encode()), "language": "fr"}
     )
     assert "<td>3</td><td>Essay questions are not supported.</td>" in preview.text
     assert not Quiz.objects.filter(title="Term").exists()
-    teacher.post(url, {"previewed": preview.context["previewed"]})
+    first, second = (teacher.post(url, {"previewed": preview.context["previewed"]}) for _ in "12")
+    assert first.url == second.url
     quiz = Quiz.objects.get(title="Term", language="fr", author=teacher.user)
     assert [each.kind for each in quiz.questions.all()] == ["single", "numeric"]
     binary = teacher.post(url, {"file": SimpleUploadedFile("a.png", b"\0\x81"), "language": "en"})
