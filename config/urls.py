@@ -1,6 +1,6 @@
 from django.contrib import admin
 from django.urls import include, path
-from django.views.generic import TemplateView
+from django.views.generic import RedirectView, TemplateView
 
 from config.api import api
 
@@ -8,6 +8,7 @@ admin.site.site_header = admin.site.site_title = "Leveling"
 
 urlpatterns = [
     path("", TemplateView.as_view(template_name="home.html")),
+    path("favicon.ico", RedirectView.as_view(url="/static/leveling/icon.svg")),
     path("api/", api.urls),
     path("quiz/", include("quizzes.urls")),
     path("admin/", admin.site.urls),

@@ -23,6 +23,7 @@ def model(path, listing=NOBODY, add=NOBODY, read=NOBODY, delete=NOBODY, **own_pa
 
 ROUTES = {
     "": EVERYONE,
+    "favicon.ico": EVERYONE,
     "healthz": EVERYONE,
     "healthz/monitor": EVERYONE,
     "readyz": EVERYONE,
