@@ -37,7 +37,7 @@ def start_site(make_site):
 
     yield start
     for site in started:
-        site.down()
+        site.discard()
 
 
 @pytest.fixture

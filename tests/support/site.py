@@ -59,6 +59,15 @@ class Site:
         self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
         self.run("down")
 
+    def discard(self):
+        """End a site that nobody will look at again, without the seconds of a graceful stop."""
+        self.http.close()
+        supervisor = Stack(self.home).supervisor
+        if daemon := supervisor.daemon():
+            daemon.kill()
+            wait_until(lambda: not supervisor.daemon(), "the supervisor to end")
+        supervisor.shut_down()
+
     def seed(self, pupils=1):
         return self.json("seed", "--pupils", pupils)
 
