@@ -1,5 +1,8 @@
 """The ASGI application that sends each request down a lane, or the usual way."""
 
+import asyncio
+import math
+import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
@@ -19,26 +22,32 @@ Application = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 # A larger body would hold up the rest of its group.
 MOST_BYTES = 64 * 1024
+# While commands are coming in, reads wait for the next tick of this length, and go as one group.
+GIVING_WAY_SECONDS = 0.05
 
 
 def with_express_lanes(usual: Application, api: NinjaAPI, *, at: str) -> Application:
     """`at` is where the API is mounted, such as "/api/". A lane runs none of the middleware."""
-    lanes = defaultdict(list)
+    junction = _Junction(usual)
     for route, operation in _operations(api):
         if parts := parts_of(operation):
+            matches = path(at + route, parts.view).pattern.regex.match
             lane = Lane(operation, parts, at + route)
             for method in operation.methods:
-                lanes[method].append((path(at + route, parts.view).pattern.regex.match, lane))
+                junction.lanes[method].append((matches, lane))
+    return junction
 
-    async def application(scope: Scope, receive: Receive, send: Send) -> None:
-        for matches, lane in lanes.get(scope.get("method", ""), ()):
-            if found := matches(scope["path"]):
-                call = Call(scope, found.groupdict())
-                if _is_plain(call):
-                    return await serve(lane, call, receive, send)
-        return await usual(scope, receive, send)
 
-    async def serve(lane: Lane, call: Call, receive: Receive, send: Send) -> None:
+class _Junction:
+    def __init__(self, usual: Application) -> None:
+        self.lanes: dict[str, list[tuple[Any, Lane]]] = defaultdict(list)
+        self._usual = usual
+        self._written_at = -math.inf
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        call, lane = self._find_lane(scope)
+        if call is None or lane is None:
+            return await self._usual(scope, receive, send)
         while True:
             message = await receive()
             if message["type"] == "http.disconnect":
@@ -46,14 +55,23 @@ def with_express_lanes(usual: Application, api: NinjaAPI, *, at: str) -> Applica
             call.body += message.get("body", b"")
             if not message.get("more_body"):
                 break
+        if scope["method"] != "GET":
+            self._written_at = call.started
+        elif call.started < self._written_at + GIVING_WAY_SECONDS:
+            await asyncio.sleep(-time.monotonic() % GIVING_WAY_SECONDS)
         if not (reply := await lane.join(call)):
-            return await usual(call.scope, _once_more(call.body, receive), send)
-        await send(
-            {"type": "http.response.start", "status": reply.status, "headers": reply.headers}
-        )
-        return await send({"type": "http.response.body", "body": reply.body})
+            return await self._usual(scope, _once_more(call.body, receive), send)
+        status, headers, body = reply
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        return await send({"type": "http.response.body", "body": body})
 
-    return application
+    def _find_lane(self, scope: Scope) -> tuple[Call, Lane] | tuple[None, None]:
+        for matches, lane in self.lanes.get(scope.get("method", ""), ()):
+            if (found := matches(scope["path"])) and _is_plain(
+                call := Call(scope, found.groupdict())
+            ):
+                return call, lane
+        return None, None
 
 
 def _operations(api: NinjaAPI) -> Iterator[tuple[str, Operation]]:
