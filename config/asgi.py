@@ -28,3 +28,5 @@ application = site()
 # Keep all that is loaded out of the collector's sight: a full pass over it would stall every
 # request for tens of milliseconds.
 gc.freeze()
+# A group's objects die together, so looking at them every 700 allocations finds nothing.
+gc.set_threshold(20_000)

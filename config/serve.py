@@ -1,10 +1,16 @@
 """`python -m config.serve` runs the web server, in the local stack and in a deployment alike."""
 
 import os
+import socket
 import sys
+from functools import partial
+from typing import Any
+
+import uvicorn
 
 # Each is one of uvicorn's own variables, so the environment can change any of them.
 DEFAULTS = {
+    "UVICORN_APP": "config.asgi:application",
     "UVICORN_WORKERS": "2",
     "UVICORN_LOOP": "uvloop",
     "UVICORN_HTTP": "config.protocol:Protocol",
@@ -24,6 +30,25 @@ DEFAULTS = {
     "UVICORN_TIMEOUT_WORKER_HEALTHCHECK": "60",
 }
 
+
+class SocketEach:
+    """Becomes a socket of its own in each process that it is sent to.
+
+    Linux spreads connections evenly over those. From a shared one, the first process to wake
+    would take a whole burst.
+    """
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        family = socket.AF_INET6 if ":" in config.host else socket.AF_INET
+        self._listen = partial(socket.create_server, (config.host, config.port), family=family)
+        self._listen().close()  # fails if another server has the port, which it could else share
+
+    def __reduce__(self) -> Any:
+        return partial(self._listen, reuse_port=True), ()
+
+
 if __name__ == "__main__":
-    argv = [sys.executable, "-m", "uvicorn", *sys.argv[1:], "config.asgi:application"]
-    os.execve(sys.executable, argv, {**DEFAULTS, **os.environ})
+    os.environ.update(DEFAULTS | os.environ)
+    if sys.platform == "linux":
+        uvicorn.Config.bind_socket = lambda config: SocketEach(config)  # type: ignore[assignment,return-value]
+    uvicorn.main()

@@ -3,9 +3,12 @@
 The issue goes up when the attempt's code is replaced. Whatever reads the attempt compares the two.
 """
 
+import hmac
+from functools import lru_cache
+from hashlib import blake2b
 from typing import NamedTuple
 
-from django.core.signing import BadSignature, Signer
+from django.conf import settings
 
 
 class Claim(NamedTuple):
@@ -13,18 +16,26 @@ class Claim(NamedTuple):
     issue: int
 
 
-def _signer() -> Signer:
-    # A Signer also accepts what the keys in SECRET_KEY_FALLBACKS signed.
-    return Signer(salt="quizzes.attempt", sep=".")
-
-
 def token_for(attempt_id: int, issue: int = 0) -> str:
-    return _signer().sign(f"{attempt_id}-{issue}")
+    claim = f"{attempt_id}-{issue}"
+    return f"{claim}.{_signature(claim, settings.SECRET_KEY)}"
 
 
 def claim_in(token: str) -> Claim | None:
-    try:
-        attempt_id, _, issue = _signer().unsign(token).partition("-")
-    except BadSignature:
-        return None
-    return Claim(int(attempt_id), int(issue))
+    claim, _, signature = token.partition(".")
+    if token.isascii():
+        for secret in (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS):
+            if hmac.compare_digest(signature, _signature(claim, secret)):
+                attempt_id, _, issue = claim.partition("-")
+                return Claim(int(attempt_id), int(issue))
+    return None
+
+
+def _signature(claim: str, secret: str) -> str:
+    # Django's Signer derives its key again for each token, which takes five times as long.
+    return blake2b(claim.encode(), key=_key(secret), digest_size=20).hexdigest()
+
+
+@lru_cache(maxsize=16)
+def _key(secret: str) -> bytes:
+    return blake2b(secret.encode(), person=b"quizzes.attempt").digest()

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from config import serve
 
 WEB_SETTINGS = {
-    **serve.DEFAULTS,
-    "UVICORN_HTTP": "httptools",
     "UVICORN_LIFESPAN": "on",
     "GRANIAN_WORKERS": os.environ.get("UVICORN_WORKERS", serve.DEFAULTS["UVICORN_WORKERS"]),
     "GRANIAN_HTTP": "1",
@@ -62,7 +60,7 @@ PEERS = {
         _PGQUEUER,
         scenarios=("accept", "orders", "whole"),
         pace=1000,
-        web=("uvicorn", "benchmarks.peers.asgi:application"),
+        web=("config.serve", "benchmarks.peers.asgi:application"),
     ),
     "dbos": Setup(
         scenarios=("accept", "orders", "drain"),
