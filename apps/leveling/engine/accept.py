@@ -163,7 +163,7 @@ def _announce(command: Declaration[Any], results: list[Receipt | Refused]) -> No
 
     def after_commit() -> None:
         counters.add("submissions", command.name, "accepted", amount=accepted)
-        doorbell.ring()
+        doorbell.ring_for_arrivals()
 
     if accepted:
         transaction.on_commit(after_commit)

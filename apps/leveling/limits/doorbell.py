@@ -7,8 +7,15 @@ from redis import RedisError
 from leveling.errand import Errand
 from leveling.redis_client import key, redis
 
-# A sorted set, so that many rings are one, and none is missed while the relay is busy.
-ring = Errand(lambda: redis().zadd(key("doorbell"), {"ring": 0}), rest=0.01).request
+
+def _press() -> None:
+    # A sorted set, so that many rings are one, and none is missed while the relay is busy.
+    redis().zadd(key("doorbell"), {"ring": 0})
+
+
+ring = Errand(_press, rest=0.01).request
+ring_for_arrivals = Errand(_press, rest=0.04).request
+"""Less often: the relay lets a stream of new work gather for longer than this anyway."""
 
 
 def wait(seconds: float) -> bool:

@@ -3,7 +3,9 @@ from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
 
+import psycopg
 from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
+from psycopg import pq
 from pydantic_core import to_json
 
 from leveling import clock
@@ -45,8 +47,19 @@ def atomic(seconds: float = 60, settings: str = "") -> Iterator[None]:
     ours = not connection.in_atomic_block
     with transaction.atomic():
         if ours:
-            run(settings + ";".join(f"SET LOCAL {s} = {round(seconds * 1000)}" for s in _STALLS))
+            _begin(settings + ";".join(f"SET LOCAL {s} = {round(seconds * 1000)}" for s in _STALLS))
         yield
+
+
+def _begin(settings: str) -> None:
+    """Through libpq itself, since psycopg would spend a round trip on BEGIN alone."""
+    session = connection.connection
+    level = session.isolation_level
+    mode = f"ISOLATION LEVEL {level.name.replace('_', ' ')}" if level else ""
+    with connection.wrap_database_errors:
+        result = session.pgconn.exec_(f"BEGIN {mode};{settings}".encode())
+        if result.status != pq.ExecStatus.COMMAND_OK:
+            raise psycopg.OperationalError(result.get_error_message())
 
 
 def as_json(value: Any) -> str:
