@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+from asyncio import run_coroutine_threadsafe
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Generic
@@ -20,13 +21,18 @@ class together(Generic[Item, Result]):
     def __init__(self, function: Callable[[list[Item]], Sequence[Result | Exception]]) -> None:
         self.many = function
         self._gatherings = cache(lambda loop: Gathering(self.commit))
+        self._callers: set[int] = set()
 
     def __call__(self, item: Item) -> Result:
-        if connection.in_atomic_block:
-            (result,) = self.commit([item])
-        else:
-            _give_back_pooled_connection()
-            result = asyncio.run_coroutine_threadsafe(self._join(item), _loop(os.getpid())).result()
+        self._callers.add(caller := threading.get_ident())
+        try:
+            if len(self._callers) == 1 or connection.in_atomic_block:
+                (result,) = self.commit([item])
+            else:
+                _give_back_pooled_connection()
+                result = run_coroutine_threadsafe(self._join(item), _loop(os.getpid())).result()
+        finally:
+            self._callers.discard(caller)
         if isinstance(result, Exception):
             raise result
         return result

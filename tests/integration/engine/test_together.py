@@ -33,7 +33,7 @@ def store(gate, groups):
         groups.append(sorted(names))
         if "slow" in names:
             gate.wait(60)
-        Group.objects.bulk_create(Group(name=name) for name in names if name != "refused")
+        Group.objects.bulk_create(Group(name=n) for n in names if n not in ("slow", "refused"))
         return [LookupError() if name == "refused" else name.upper() for name in names]
 
     return store
@@ -47,8 +47,10 @@ def waiting_for(store):
 def behind_a_slow_one(store, gate, groups, monkeypatch):
     def queue(*names):
         monkeypatch.setattr(gathering, "PATIENCE_SECONDS", 60)
-        in_thread(partial(store, "slow"))
-        wait_until(lambda: groups)
+        # The first runs in its own thread, and the second is a group.
+        for started in range(2):
+            in_thread(partial(store, "slow"))
+            wait_until(lambda started=started: len(groups) > started)
         futures = [in_thread(partial(store, name)) for name in names]
         wait_until(lambda: waiting_for(store) == len(names))
         gate.set()
@@ -57,10 +59,14 @@ def behind_a_slow_one(store, gate, groups, monkeypatch):
     return queue
 
 
+def test_a_lone_request_stays_in_its_thread():
+    assert together(lambda items: [threading.get_ident()])("a") == threading.get_ident()
+
+
 def test_requests_that_wait_together_share_one_call(behind_a_slow_one, groups):
     a, b, refused = behind_a_slow_one("a", "b", "refused")
     assert (a.result(60), b.result(60), type(refused.exception(60))) == ("A", "B", LookupError)
-    assert groups == [["slow"], ["a", "b", "refused"]]
+    assert groups[2:] == [["a", "b", "refused"]]
 
 
 def test_a_request_that_breaks_the_call_fails_alone(behind_a_slow_one):
@@ -82,16 +88,18 @@ def test_a_lone_request_that_lost_a_race_gets_a_second_try():
 
 
 def test_a_call_that_is_stuck_holds_up_no_other_request(store, groups):
-    slow = in_thread(partial(store, "slow"))
-    wait_until(lambda: groups)
+    slow = []
+    for _ in range(2):
+        slow.append(in_thread(partial(store, "slow")))
+        wait_until(lambda: len(groups) == len(slow))
     assert at_once(partial(store, "a"), partial(store, "b")) == ["A", "B"]
-    assert not slow.done()
+    assert not any(each.done() for each in slow)
 
 
 def test_waiting_requests_do_not_starve_their_group_of_a_pooled_connection(
-    store, groups, monkeypatch
+    store, groups, gate, monkeypatch
 ):
-    pool = {"min_size": 1, "max_size": 2, "timeout": 20}
+    pool = {"min_size": 1, "max_size": 3, "timeout": 20}
     connection.close()
     monkeypatch.setitem(connection.settings_dict["OPTIONS"], "pool", pool)
     monkeypatch.setattr(gathering, "PATIENCE_SECONDS", 60)
@@ -103,8 +111,12 @@ def test_waiting_requests_do_not_starve_their_group_of_a_pooled_connection(
         return store(name)
 
     try:
+        slow = in_thread(partial(store, "slow"))
+        wait_until(lambda: groups)
         requests = [in_thread(partial(authenticate_and_store, name)) for name in "ab"]
         assert [request.result(60) for request in requests] == ["A", "B"]
+        gate.set()
+        slow.result(60)
     finally:
         connection.close_pool()
 

@@ -14,8 +14,7 @@ def test_a_connection_that_the_server_has_ended_is_not_lent(monkeypatch):
     monkeypatch.setattr(pool, "SWEEP_SECONDS", 3600)
     try:
         pool.sweep_in_background()
-        query("SELECT 1")
-        connection.pool.wait()
+        connection.pool.open(wait=True)
         ended = query(
             """SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity
             WHERE datname = current_database() AND pid <> pg_backend_pid() AND state = 'idle'"""
