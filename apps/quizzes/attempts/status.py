@@ -19,10 +19,11 @@ from .timing import seconds_until
 SOONEST_POLL = 5
 WITHHELD_POLL = 300
 
+# "+ 0", so that a plan made for one quiz and few attempts cannot find the attempts by their quiz.
 _READ = """
     SELECT attempt.id, quiz.id, quiz.revision, quiz.release, quiz.closes_at, attempt.deadline,
            attempt.handed_in_at, attempt.late_at, attempt.score, attempt.max_score, attempt.issue
-    FROM quizzes_attempt attempt JOIN quizzes_quiz quiz ON quiz.id = attempt.quiz_id
+    FROM quizzes_attempt attempt JOIN quizzes_quiz quiz ON quiz.id = attempt.quiz_id + 0
     WHERE attempt.id = ANY(%(ids)s::bigint[])
 """
 

@@ -25,11 +25,12 @@ _LOCK = """
     ORDER BY id FOR NO KEY UPDATE
 """
 
+# "+ 0", so that a plan made for one quiz and few attempts cannot find the attempts by their quiz.
 _START = f"""
     UPDATE quizzes_attempt attempt
     SET started_at = %(now)s, deadline = {_DEADLINE.format(start="%(now)s")}
     FROM quizzes_quiz quiz
-    WHERE attempt.id = ANY(%(ids)s::bigint[]) AND quiz.id = attempt.quiz_id
+    WHERE attempt.id = ANY(%(ids)s::bigint[]) AND quiz.id = attempt.quiz_id + 0
       AND attempt.started_at IS NULL AND quiz.opens_at <= %(now)s
       AND %(now)s < quiz.closes_at + make_interval(mins => attempt.extra_minutes)
 """

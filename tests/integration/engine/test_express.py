@@ -32,6 +32,7 @@ from leveling.http import (
 )
 from leveling.models import Operation
 from leveling.telemetry import counters
+from leveling.telemetry.logs import JsonFormatter
 from tests.support.commands import Note, declare
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -281,3 +282,10 @@ def test_a_request_in_a_lane_has_its_span(site, exported):
     assert span.attributes["leveling.operation.id"] == answer.json()["operation_id"]
     assert span.attributes["http.response.status_code"] == 202
     assert exported("create normal")[0].parent.span_id == span.context.span_id
+
+
+@pytest.mark.parametrize("failing", [{"key": "breaks"}, {"token": "outage"}])
+def test_a_failure_in_a_lane_is_logged_with_its_own_trace(site, caplog, failing):
+    caplog.handler.setFormatter(JsonFormatter())
+    site.ask(request(**failing, more=[("traceparent", PARENT)]))
+    assert json.loads(caplog.text)["trace_id"] == TRACE

@@ -1,6 +1,7 @@
 """Answer a group of requests for one view."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ninja.errors import AuthenticationError
@@ -20,7 +21,7 @@ class _Asked(NamedTuple):
     call: Call
     security_headers: RawHeaders
     item: Any
-    submits: bool
+    scope: tracing.Scope
     span: Span | None
 
 
@@ -35,22 +36,29 @@ class Lane:
     def _answer(self, calls: list[Call]) -> list[Reply | None]:
         """None for a call that has to go the usual way. Nothing of it is stored."""
         asked, traced = [], tracing.enabled()
-        for call in calls:
+        for place, call in enumerate(calls):
             try:
                 if (headers := self._replies.security_headers(call)) is not None:
                     asked.append(self._ask(call, headers, traced))
             except Exception as error:
                 # Each of the others would wait for the database in turn.
                 if is_outage(error):
-                    return [self._refuse(call, error) for call in calls]
-            finally:
-                tracing.scope.set(None)
-        results = self._parts.batch.commit([each.item for each in asked]) if asked else []
+                    replies = self._reply(asked, [error] * len(asked))
+                    replies |= {each: self._refuse(each, error) for each in calls[place:]}
+                    return [replies.get(each) for each in calls]
+        tracing.scope.set(None)
+        items = [each.item for each in asked]
+        replies = self._reply(asked, self._parts.batch.commit(items) if items else [])
+        return [replies.get(call) for call in calls]
 
-        replies, starts = {}, defaultdict(list)
-        for (call, headers, _, submits, span), result in zip(asked, results, strict=True):
+    def _reply(self, asked: list[_Asked], results: Sequence[Any]) -> dict[Call, Reply | None]:
+        replies: dict[Call, Reply | None] = {}
+        starts = defaultdict(list)
+        for (call, headers, _, scope, span), result in zip(asked, results, strict=True):
+            if isinstance(result, Exception):
+                tracing.scope.set(scope)  # for the log
             reply = replies[call] = self._replies.to(call, result, headers)
-            if submits:
+            if scope.submits:
                 starts[reply.status].append(call.started)
             if span:
                 if isinstance(result, Receipt):
@@ -58,7 +66,7 @@ class Lane:
                 middleware.end_span(span, call.scope["method"], self._route, reply.status)
         for status, started in starts.items():
             middleware.time_submissions(status, started)
-        return [replies.get(call) for call in calls]
+        return replies
 
     def _ask(self, call: Call, headers: RawHeaders, traced: bool) -> _Asked:
         scope, span = middleware.scope_for(call.headers.get("traceparent")), None
@@ -68,7 +76,7 @@ class Lane:
                 item = self._item(call)
         else:
             item = self._item(call)
-        return _Asked(call, headers, item, scope.submits, span)
+        return _Asked(call, headers, item, scope, span)
 
     def _item(self, request: Any) -> Any:
         operation = self._operation
@@ -84,5 +92,6 @@ class Lane:
         return self._parts.ask(request, **arguments)
 
     def _refuse(self, call: Call, error: Exception) -> Reply | None:
+        tracing.scope.set(middleware.scope_for(call.headers.get("traceparent")))
         headers = self._replies.security_headers(call)
         return None if headers is None else self._replies.to(call, error, headers)
