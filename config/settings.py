@@ -165,6 +165,10 @@ LOGGING = {
     "formatters": {"json": {"()": "leveling.telemetry.logs.JsonFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": env.str("LOG_LEVEL", "WARNING")},
-    "loggers": {"django": {"handlers": []}, "leveling": {"level": env.str("LOG_LEVEL", "INFO")}},
+    "loggers": {
+        "django": {"handlers": []},
+        "uvicorn": {"handlers": [], "propagate": True},
+        "leveling": {"level": env.str("LOG_LEVEL", "INFO")},
+    },
 }
 export_traces()

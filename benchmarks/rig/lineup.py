@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from config import serve
 
 WEB_SETTINGS = {
+    "UVICORN_FACTORY": "false",
     "UVICORN_LIFESPAN": "on",
     "GRANIAN_WORKERS": os.environ.get("UVICORN_WORKERS", serve.DEFAULTS["UVICORN_WORKERS"]),
     "GRANIAN_HTTP": "1",

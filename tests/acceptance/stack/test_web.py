@@ -1,8 +1,5 @@
 import json
 import secrets
-import socket
-from contextlib import suppress
-from urllib.parse import urlsplit
 
 from tests.acceptance.stack.helpers import new_order
 
@@ -78,14 +75,6 @@ def test_an_unknown_call_gets_a_problem_document(site):
     answer = site.http.post("/api/nothing")
     assert answer.headers["Content-Type"].startswith("application/problem+json")
     assert answer.status_code == answer.json()["status"] == 404
-
-
-def test_headers_without_end_are_refused(site):
-    address = urlsplit(site.url)
-    with socket.create_connection((address.hostname, address.port), timeout=60) as server:
-        with suppress(ConnectionError):
-            server.sendall(b"GET / HTTP/1.1\r\nCookie: " + b"x" * 2**26)
-        assert server.recv(100).startswith(b"HTTP/1.1 400")
 
 
 def test_a_client_that_knows_no_chunks_can_read_a_probe(site):

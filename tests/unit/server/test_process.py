@@ -1,0 +1,57 @@
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from config.stack.ports import fetch, free_port
+from tests.support import wait_until
+
+SERVE = [sys.executable, "-m", "config.serve"]
+
+NOTES_ITS_END = """
+import atexit, pathlib
+
+def application():
+    atexit.register(pathlib.Path("ended").touch)
+
+    async def answer(scope, receive, send):
+        await send({"type": "http.response.start", "status": 200})
+        await send({"type": "http.response.body", "body": b"up"})
+
+    return answer
+"""
+
+
+def test_a_site_that_cannot_load_ends_the_server_with_the_cause():
+    broken = os.environ | {"MAIL_CONCURRENCY": "several"}
+    ran = subprocess.run(
+        [*SERVE, f"--port={free_port()}"], env=broken, capture_output=True, text=True, timeout=120
+    )
+    assert (ran.returncode != 0, "several" in ran.stderr) == (True, True)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_stopped_process_runs_its_exit_hooks(tmp_path, workers):
+    def is_up():
+        try:
+            return fetch(f"http://127.0.0.1:{port}/")
+        except OSError:
+            return False
+
+    (tmp_path / "small.py").write_text(NOTES_ITS_END)
+    options = [f"--port={(port := free_port())}", f"--workers={workers}", "small:application"]
+    with subprocess.Popen([*SERVE, *options], cwd=tmp_path) as server:
+        try:
+            wait_until(is_up)
+        finally:
+            server.terminate()
+    assert (tmp_path / "ended").exists()
+
+
+def test_a_port_that_another_server_has_is_not_shared():
+    with socket.create_server(("127.0.0.1", 0), reuse_port=True) as other:
+        port = other.getsockname()[1]
+        ran = subprocess.run([*SERVE, f"--port={port}"], capture_output=True, timeout=120)
+    assert (ran.returncode != 0, b"in use" in ran.stderr) == (True, True)
