@@ -168,6 +168,8 @@ LOGGING = {
     "loggers": {
         "django": {"handlers": []},
         "uvicorn": {"handlers": [], "propagate": True},
+        # Naming its parent would turn this back on, and a path may be a personal link.
+        "uvicorn.access": {"handlers": [], "propagate": False},
         "leveling": {"level": env.str("LOG_LEVEL", "INFO")},
     },
 }

@@ -2,6 +2,7 @@ import os
 import socket
 import subprocess
 import sys
+from subprocess import PIPE, STDOUT
 
 import pytest
 
@@ -24,6 +25,13 @@ def application():
 """
 
 
+def answers(url):
+    try:
+        return fetch(url)
+    except OSError:
+        return False
+
+
 def test_a_site_that_cannot_load_ends_the_server_with_the_cause():
     broken = os.environ | {"MAIL_CONCURRENCY": "several"}
     ran = subprocess.run(
@@ -34,17 +42,11 @@ def test_a_site_that_cannot_load_ends_the_server_with_the_cause():
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_stopped_process_runs_its_exit_hooks(tmp_path, workers):
-    def is_up():
-        try:
-            return fetch(f"http://127.0.0.1:{port}/")
-        except OSError:
-            return False
-
     (tmp_path / "small.py").write_text(NOTES_ITS_END)
     options = [f"--port={(port := free_port())}", f"--workers={workers}", "small:application"]
     with subprocess.Popen([*SERVE, *options], cwd=tmp_path) as server:
         try:
-            wait_until(is_up)
+            wait_until(lambda: answers(f"http://127.0.0.1:{port}/"))
         finally:
             server.terminate()
     assert (tmp_path / "ended").exists()
@@ -55,3 +57,15 @@ def test_a_port_that_another_server_has_is_not_shared():
         port = other.getsockname()[1]
         ran = subprocess.run([*SERVE, f"--port={port}"], capture_output=True, timeout=120)
     assert (ran.returncode != 0, b"in use" in ran.stderr) == (True, True)
+
+
+def test_no_path_is_logged_even_at_the_finest_level():
+    port, finest = free_port(), os.environ | {"LOG_LEVEL": "DEBUG", "SECRET_KEY": "sample"}
+    with subprocess.Popen(
+        [*SERVE, f"--port={port}", "--workers=1"], env=finest, stdout=PIPE, stderr=STDOUT, text=True
+    ) as server:
+        try:
+            wait_until(lambda: answers(f"http://127.0.0.1:{port}/healthz?personal-link"))
+        finally:
+            server.terminate()
+        assert "personal-link" not in server.stdout.read()
