@@ -16,7 +16,7 @@ GUARDS = {
     # A second copy of a message claims its entries too, and completing them twice goes unnoticed.
     "fence": [
         ("worker/claims.py", "AND worker = ''", ""),
-        ("worker/batch.py", "if len(keys) != end(", "if None is end("),
+        ("worker/batch.py", "if len(keys) != self._end(", "if None is self._end("),
     ],
     # The end of a command no longer lets the next of its ordering key go.
     "turns": [("outbox/ending.py", "ordering.advance(held)", "pass")],

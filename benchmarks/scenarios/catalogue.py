@@ -37,7 +37,6 @@ SCENARIOS = {
     "backlog": Scenario("scale.backlog", "rates with 10 times --count waiting"),
     "history": Scenario("scale.history", "rates with 100 times --count finished records"),
     "tenants": Scenario("tenants.trouble", "10,000 tenants, of which 1,000 are down and 100 hang"),
-    "spread": Scenario("tenants.spread", "a plain command for 1,000 tenants, and for one"),
     "memory": Scenario("memory.memory", "memory at 10 times the backlog", repeated=False),
     "soak": Scenario("memory.soak", "memory over --minutes at 500 a second", repeated=False),
     "breadth": Scenario("breadth.breadth", "everything else, small and large", repeated=False),

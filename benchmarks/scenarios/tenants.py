@@ -1,11 +1,11 @@
-"""Many tenants: what those in trouble cost the others, and what their number costs the relay."""
+"""Many tenants: what those in trouble cost the others."""
 
 import itertools
 import random
 import time
 from collections.abc import Iterator
 
-from benchmarks.probes.commands import Probe, delivery, plain, servers
+from benchmarks.probes.commands import Probe, delivery, servers
 from benchmarks.reporting.figure import Figure, per_item, rate
 from benchmarks.rig import database
 from benchmarks.rig.checks import expect
@@ -20,7 +20,6 @@ TENANTS_PER_ITEM = 0.5
 BACKLOG_OF_EACH = 10
 PER_SECOND, TICK = 200, 0.02
 LONGER = 3
-SPREAD_OVER = 1000
 
 _HEALTHY = f"command = '{delivery.name}' AND tenant LIKE '%%up'"
 _DONE = f"leveling_operation WHERE {_HEALTHY} AND ending = 'succeeded'"
@@ -52,22 +51,6 @@ def trouble(rig: Rig, leveling: Leveling) -> Iterator[Figure]:
     yield Figure("tenants' keys in Redis", _keys_at_rest(), "keys")
     leveling.reset()
     database.empty("leveling_tenantstate")
-
-
-def spread(rig: Rig, leveling: Leveling) -> Iterator[Figure]:
-    count = rig.sizes.count
-    for measure, tenants in (("one tenant", 1), (f"{SPREAD_OVER:,} tenants", SPREAD_OVER)):
-        leveling.reset()
-        controls.pause(plain.name, by="benchmark")
-        plain.submit_many(
-            Submission(Probe(number=n), str(n), str(n % tenants)) for n in range(count)
-        )
-        with rig.metered() as cpu:
-            began = time.time()
-            controls.resume(plain.name, by="benchmark", at_once=True)
-            ended = database.wait_for(lambda: database.count("bench_probe"), count, measure)
-        expect(database.count("bench_probe"), count, "rows written")
-        yield rate(measure, count, ended - began, cpu)
 
 
 def _drain(rig: Rig, tenants: list[str], measure: str) -> Figure:

@@ -29,6 +29,11 @@ class ControlForm(ReasonForm):
     # The last action on the name. It tells a new pause from the same pause sent twice.
     after = forms.IntegerField(widget=forms.HiddenInput, required=False)
 
+    def catch_up(self) -> None:
+        """If it is refused, the page shows the present state, and the next try is based on that."""
+        if self.is_valid():
+            self.data["after"] = self.initial["after"]  # type: ignore[index]
+
 
 class ResumeForm(ControlForm):
     at_once = forms.BooleanField(required=False, label="At full speed, without ramping up")

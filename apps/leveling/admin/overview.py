@@ -88,9 +88,7 @@ class OverviewAdmin(Page):
             raise Http404
         last = _last_action(name)
         form = asking(request, after=last.pk if last else 0, **initial)
-        if form.is_valid():
-            # If it is refused, the page shows the present state, and the next try is based on that.
-            form.data["after"] = form.initial["after"]  # type: ignore[index]
+        form.catch_up()
         return self.confirm(
             request,
             form,

@@ -121,9 +121,7 @@ class TenantAdmin(Console):
         last = Action.objects.order_by("pk").last()
         limits = (state and state.limits) or {}
         form = asking(request, after=last.pk if last else 0, name=name, tenant=tenant, **limits)
-        if form.is_valid():
-            # If it is refused, the next try is based on the state that the page then shows.
-            form.data["after"] = form.initial["after"]  # type: ignore[index]
+        form.catch_up()
         return self.confirm(
             request,
             form,

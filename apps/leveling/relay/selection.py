@@ -115,9 +115,8 @@ def _rooms_in_turn(
         chosen = [tenant for tenant in page if tenant in found][:size]
         if 2 * len(chosen) >= size or len(page) < asked or asked >= size + MOST_PASSED_OVER:
             served = chosen if len(chosen) == size else page
-            return {tenant: found[tenant] for tenant in chosen}, _after(
-                served[-1]
-            ) if served else ""
+            next_tenant = _after(served[-1]) if served else ""
+            return {tenant: found[tenant] for tenant in chosen}, next_tenant
         asked = min(4 * asked + PROBED_TENANTS, size + MOST_PASSED_OVER)
 
 

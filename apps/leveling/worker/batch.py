@@ -78,14 +78,11 @@ class Batch:
 
     def complete(self, ids: Collection[UUID], results: Mapping[UUID, str]) -> None:
         """Call in the transaction of the effect, which is rolled back if the lease was lost."""
-        end = partial(ending.end, ending=Status.SUCCEEDED, results=results, taken_at=self.taken_at)
-        behind = (
-            {id: self.followers[id] for id in ids if id in self.followers} if self.followers else {}
-        )
-        if behind and len(behind) != end(behind, epoch=None):
+        behind = {id: self.followers[id] for id in ids if id in self.followers}
+        if behind and len(behind) != self._end(behind, Status.SUCCEEDED, None, results=results):
             raise LeaseLost
-        keys = self._ordering_keys(set(ids) - behind.keys() if behind else ids)
-        if len(keys) != end(keys, epoch=self.epoch):
+        keys = self._ordering_keys(id for id in ids if id not in behind)
+        if len(keys) != self._end(keys, Status.SUCCEEDED, self.epoch, results=results):
             raise LeaseLost
 
     def suspend_or_complete(self, runs: Mapping[UUID, Any]) -> None:
@@ -98,8 +95,7 @@ class Batch:
 
     def end_unstarted(self, ids: Iterable[UUID], status: Status, note: str) -> None:
         if keys := self._ordering_keys(ids):
-            end = partial(ending.end, keys, status, epoch=self.epoch, taken_at=self.taken_at)
-            self.retry_on_outage(atomic()(partial(end, note=note)))
+            self.retry_on_outage(atomic()(partial(self._end, keys, status, self.epoch, note=note)))
 
     def fail(self, entry: Entry, error: BaseException, *, called: bool = False) -> None:
         """Settle one entry by the error that its handler or one of its hooks raised."""
@@ -127,3 +123,6 @@ class Batch:
 
     def _ordering_keys(self, ids: Iterable[UUID]) -> dict[UUID, str]:
         return {id: self.entries[id].ordering_key for id in ids}
+
+    def _end(self, keys: dict[UUID, str], status: Status, epoch: UUID | None, **more: Any) -> int:
+        return ending.end(keys, status, epoch=epoch, taken_at=self.taken_at, **more)
