@@ -32,6 +32,7 @@ class Config:
     metrics_token: str = field(default="", repr=False)
     max_payload_bytes: int = 256 * 1024
     max_backlog: int = 2_000_000
+    max_delayed: int = 25_000_000
     tenant_share: float = 0.5
     tenant_per_minute: int = 1_000_000
     policy: Policy = field(default_factory=Policy)

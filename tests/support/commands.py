@@ -109,3 +109,13 @@ def someone_waits_for_a_lock():
     with connection.cursor() as cursor:
         cursor.execute("SELECT count(*) FROM pg_locks WHERE NOT granted")
         return cursor.fetchone()[0]
+
+
+def outbox_rows_read():
+    """So far in this transaction."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables
+               WHERE relname = 'leveling_outbox'"""
+        )
+        return cursor.fetchone()[0]

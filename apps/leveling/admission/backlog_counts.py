@@ -1,19 +1,25 @@
 """Counting the backlog, without reading the work that waits for a later time."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from datetime import timedelta
+from typing import NamedTuple
 
+from leveling.admission import delayed_counts
+from leveling.admission.bounds import LARGEST_TENANTS, Bounds, held_work_is_full
+from leveling.conf import config
 from leveling.core import registry
 from leveling.core.snapshot import CommandState, Depth, Snapshot, TenantDepth
 from leveling.core.states import PARKED, Stage
 from leveling.db import clock
 from leveling.db.sql import as_json, run_by_index
 
-LARGEST_TENANTS = 10
-
 OWN_WAIT_SECONDS = 15
 """The relay notes more often than this that a tenant is at its own limit."""
+
+FAR_BEHIND_SECONDS = 600
+"""Work that has waited this long at its tenant's own limit takes room like work that is held."""
 
 BACKLOG = " UNION ALL ".join(
     f"""SELECT operation_id, command, tenant, {stage} AS stage, queued_at, expires_at, failures,
@@ -32,19 +38,41 @@ BACKLOG = " UNION ALL ".join(
 )
 
 
+class Counts(NamedTuple):
+    depths: dict[str, Depth]
+    largest_tenants: list[TenantDepth]
+    held: dict[str, Counter[str]]
+    """By command and tenant."""
+
+
+def bounds() -> Bounds:
+    given = config()
+    return Bounds(given.max_backlog, given.max_delayed, given.tenant_share, given.tenant_per_minute)
+
+
 def snapshot() -> Snapshot:
     """With the counts, and nothing else."""
-    declared = registry.commands
-    depths, tenants = count({name: c.depth_after for name, c in declared.items()})
+    declared, limits = registry.commands, bounds()
+    depths, tenants, held = count({name: c.depth_after for name, c in declared.items()})
     states = {
         name: CommandState(depth=depths.get(name, Depth()), declared=name in declared)
         for name in sorted({*declared, *depths})
     }
-    return Snapshot(taken_at=clock.read(), commands=states, tenants=tenants)
+    all_held = sum(each.total() for each in held.values())
+    for name in held.keys() & declared.keys():
+        if held_work_is_full(declared[name], held[name].total(), all_held, limits):
+            states[name].refused_tenants = frozenset(held[name])
+    total, by_tenant = delayed_counts.estimate(limits.delayed * limits.tenant_share)
+    return Snapshot(
+        taken_at=clock.read(),
+        commands=states,
+        tenants=tenants,
+        with_delayed=total,
+        with_delayed_by_tenant=by_tenant,
+    )
 
 
-def count(depth_after: Mapping[str, timedelta]) -> tuple[dict[str, Depth], list[TenantDepth]]:
-    """The depth of each command, and its largest tenants."""
+def count(depth_after: Mapping[str, timedelta]) -> Counts:
     groups = run_by_index(
         f"""
         SELECT command, tenant, stage, count(*),
@@ -61,6 +89,7 @@ def count(depth_after: Mapping[str, timedelta]) -> tuple[dict[str, Depth], list[
     free_for = _free_for({tenant for _, tenant, *_ in groups})
     depths: dict[str, Depth] = {}
     tenants: dict[str, dict[str, int]] = {}
+    held: dict[str, Counter[str]] = defaultdict(Counter)
     for command, tenant, stage, total, waited_long, overdue, age, first_try_age, run_time in groups:
         depth = depths.get(command) or depths.setdefault(command, Depth())
         setattr(depth, stage, getattr(depth, stage) + total)
@@ -72,17 +101,20 @@ def count(depth_after: Mapping[str, timedelta]) -> tuple[dict[str, Depth], list[
         depth.overdue += overdue
         free = free_for.get((command, tenant), math.inf)
         depth.held += 0 if free else total
+        if not free or (free <= OWN_WAIT_SECONDS and age > FAR_BEHIND_SECONDS):
+            held[command][tenant] += total
         depth.oldest_age = max(depth.oldest_age, min(age, free))
         # Work that is held back on purpose, or backing off, is no sign of too much load.
         if stage in (Stage.READY, Stage.DISPATCHED):
             depth.waited_long += waited_long if free > OWN_WAIT_SECONDS else 0
             depth.pressing_age = max(depth.pressing_age, min(first_try_age or 0, free))
             depth.longest_run = max(depth.longest_run, run_time or 0)
-    return depths, [
+    largest = [
         TenantDepth(command=command, tenant=tenant, open=shares[tenant])
         for command, shares in tenants.items()
         for tenant in sorted(shares, key=shares.__getitem__, reverse=True)[:LARGEST_TENANTS]
     ]
+    return Counts(depths, largest, held)
 
 
 def _free_for(tenants: Collection[str]) -> dict[tuple[str, str], float]:

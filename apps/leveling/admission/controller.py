@@ -10,7 +10,7 @@ from typing import Any
 from redis import RedisError
 
 from leveling.admission import backlog_counts, snapshot_cache
-from leveling.admission.bounds import Arrival, Bounds, Load, admit, over_backlog, over_rate
+from leveling.admission.bounds import Arrival, Load, admit, over_backlog
 from leveling.conf import config
 from leveling.core.declaration import Declaration
 from leveling.core.snapshot import Snapshot
@@ -37,15 +37,8 @@ class AdmissionController:
     def admit(self, command: Declaration[Any], arrivals: list[Arrival]) -> list[Stage | Refused]:
         """Decide on each of these arrivals, and count those that come in."""
         self._refresh()
-        settings = config()
-        bounds = Bounds(settings.max_backlog, settings.tenant_share, settings.tenant_per_minute)
+        bounds = backlog_counts.bounds()
         minute, second = divmod(int(time.time()), 60)
-
-        def decide(tenant: str, delayed: bool) -> Stage | Refused:
-            if delayed:
-                return over_rate(tenant, self._load, bounds, second) or Stage.SCHEDULED
-            return admit(command, tenant, self._load, bounds, second)
-
         with self._counting:
             if minute != self._minute:
                 self._minute, self._pooled, self._load.this_minute = minute, Counter(), Counter()
@@ -54,13 +47,13 @@ class AdmissionController:
                 kinds = Counter(arrivals)
                 self._load.add(command.name, kinds)
                 # If there is room for one more after all of them, there was room for each.
-                stages = {kind: decide(*kind) for kind in kinds}
+                stages = {kind: admit(command, kind, self._load, bounds, second) for kind in kinds}
                 if all(isinstance(stage, Stage) for stage in stages.values()):
                     return [stages[arrival] for arrival in arrivals]
                 self._load.add(command.name, kinds, sign=-1)
             decisions = []
             for arrival in arrivals:
-                decisions.append(decision := decide(*arrival))
+                decisions.append(decision := admit(command, arrival, self._load, bounds, second))
                 if not isinstance(decision, Refused):
                     self._load.add(command.name, {arrival: 1})
         return decisions

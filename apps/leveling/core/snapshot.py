@@ -49,6 +49,8 @@ class CommandState(BaseModel):
     pressure: Pressure = Pressure()
     deferring: bool = False
     shed_share: float = 0
+    refused_tenants: frozenset[str] = frozenset()
+    """Its held tenants, while there is no more room for held work."""
 
     @property
     def time_to_drain(self) -> float | None:
@@ -111,6 +113,9 @@ class Snapshot(BaseModel):
     queues: dict[str, QueueState] = {}
     dependencies: dict[str, DependencyState] = {}
     tenants: list[TenantDepth] = []
+    with_delayed: int = 0
+    """An estimate of the backlog and the delayed work together. It is 0 far below their bound."""
+    with_delayed_by_tenant: dict[str, int] = {}
     foreign_dead_letters: int = 0
     oldest_transaction: float = 0
     spare_connections: int = 0

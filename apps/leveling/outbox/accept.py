@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db import transaction
 from uuid_utils.compat import uuid7
 
-from leveling.admission.bounds import Arrival
+from leveling.admission.bounds import SHORT_DELAY, Arrival, Delay
 from leveling.admission.controller import admission
 from leveling.conf import config
 from leveling.core.declaration import Declaration
@@ -70,7 +70,7 @@ def accept_each(
         row["step_id"] = steps[row["place"]]
 
     # A debounced submit is not delayed yet, so the bounds of the backlog apply to it.
-    arrivals = [Arrival(row["tenant"], row["stage"] == _SCHEDULED) for row in rows]
+    arrivals = [_timed_arrival(row, now) if now else Arrival(row["tenant"]) for row in rows]
     decisions = admission.admit(command, arrivals) if bounded else [row["stage"] for row in rows]
     admitted, turned_away, unstored = [], [], {}
     for row, arrival, decision in zip(rows, arrivals, decisions, strict=True):
@@ -149,6 +149,12 @@ def _row(
         "position": None,
         "due_at": due_at,
     }
+
+
+def _timed_arrival(row: NewOperation, now: datetime) -> Arrival:
+    if row["stage"] != _SCHEDULED or not (due_at := row["due_at"]):
+        return Arrival(row["tenant"])
+    return Arrival(row["tenant"], Delay.SHORT if due_at - now < SHORT_DELAY else Delay.LONG)
 
 
 def _write(command: Declaration[Any], rows: list[NewOperation]) -> set[int]:

@@ -3,16 +3,16 @@ from datetime import timedelta
 import pytest
 from django.core.management import call_command
 
-from leveling import Priority, Refused, Status, Submission
-from leveling.admission import snapshot_cache
+from leveling import Dependency, Limit, Priority, Refused, Status, Submission
+from leveling.admission import delayed_counts, snapshot_cache
 from leveling.admission.bounds import Arrival
 from leveling.admission.controller import AdmissionController, admission
-from leveling.dependencies import controls
+from leveling.dependencies import controls, tenant_controls, tenants
 from leveling.models import Operation, OutboxEntry
 from leveling.monitor import measurement
 from leveling.monitor.loop import Monitor
 from leveling.testing import drain
-from tests.support.commands import Note, declare, declare_call, status, submit
+from tests.support.commands import Note, declare, declare_call, outbox_rows_read, status, submit
 
 pytestmark = pytest.mark.django_db
 
@@ -193,3 +193,71 @@ def test_a_batch_fills_the_room_exactly_and_its_repeats_use_none(measure, size):
     assert all(each.repeated for each in declared.submit_each([Submission(Note(), "first")] * 2))
     answers = declared.submit_each(Submission(Note(), str(n)) for n in range(size))
     assert [isinstance(each, Refused) for each in answers] == [n >= 4 for n in range(size)]
+
+
+def test_tenants_that_are_held_share_one_tenants_part_of_the_total(measure, configure):
+    configure(MAX_BACKLOG=16)
+    first, second = declare(), declare(name="test.second")
+    marketing = declare(name="test.marketing", sheddable=True)
+    for declared, tenant in [(first, "a"), (second, "b")]:
+        tenant_controls.pause("normal", tenant, by="operator")
+        submit(declared, "1", "2", tenant=tenant)
+    measure()
+    assert refusal(first, "3", tenant="a") == refusal(second, "3", tenant="b") == 429
+    submit(marketing, *"1234", tenant="c")
+    first.submit(Note(), tenant="a", after=timedelta(days=1))
+
+    tenant_controls.resume("normal", "a", by="operator")
+    measure()
+    submit(first, "3", tenant="a")
+
+
+def test_a_tenant_at_its_own_limit_counts_as_held_once_it_is_far_behind(measure):
+    hooks = Dependency("hooks", per_tenant=Limit(per_second=1))
+    declared = declare_call(print, dependency=hooks, max_backlog=8)
+
+    def measure_at_own_limit():
+        for tenant in "ab":
+            tenants.note_at_own_limit("hooks", {tenant})
+        return measure().commands[declared.name].refused_tenants
+
+    for tenant in "ab":
+        submit(declared, "1", "2", tenant=tenant)
+    assert not measure_at_own_limit()
+    measure(3600)
+    assert measure_at_own_limit() == {"a", "b"}
+
+
+def test_delayed_work_has_a_bound_of_its_own_and_each_tenant_a_share(measure, configure, clock):
+    configure(MAX_DELAYED=6)
+    declared, month = declare(), timedelta(days=30)
+
+    def remind(tenant, count):
+        answers = declared.submit_each([Submission(Note(), tenant=tenant)] * count, after=month)
+        return [answer.status for answer in answers]
+
+    assert remind("large", 4) == [*["scheduled"] * 3, 429]
+    assert measure().open == 0
+    assert remind("large", 1) + remind("", 4) == [429, *["scheduled"] * 3, 503]
+    submit(declared, "now", tenant="large")
+
+    measure(month.total_seconds())
+    assert remind("large", 1) == [503]
+    drain()
+    measure()
+    assert remind("large", 1) == ["scheduled"]
+
+
+def test_much_delayed_work_is_estimated_from_a_few_pages(monkeypatch):
+    monkeypatch.setattr(delayed_counts, "SAMPLED_PAGES", 40)
+    declare().submit_many([Submission(Note(), tenant="a")] * 8000, after=timedelta(days=30))
+    before = outbox_rows_read()
+    total, by_tenant = delayed_counts.estimate(matters_from=1)
+    assert 3000 < total == by_tenant["a"] < 16_000
+    assert outbox_rows_read() - before < 5000
+
+
+def test_a_short_delay_is_no_way_around_the_bounds_of_the_backlog():
+    declared = declare(max_backlog=4)
+    soon = [Submission(Note(), tenant="a", after=timedelta(seconds=1))] * 3
+    assert [each.status for each in declared.submit_each(soon)] == ["scheduled", "scheduled", 429]

@@ -25,6 +25,7 @@ from tests.support.commands import (
     declare_call,
     in_thread,
     operation,
+    outbox_rows_read,
     raising,
     status,
     submit,
@@ -270,15 +271,21 @@ def test_counting_and_releasing_read_no_work_that_waits():
     declared.submit_many([Submission(Note())] * 500, after=DAY)
     submit(declared, "now")
 
-    def rows_read():
-        with connection.cursor() as cursor:
-            cursor.execute(
-                """SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables
-                   WHERE relname = 'leveling_outbox'"""
-            )
-            return cursor.fetchone()[0]
-
-    before = rows_read()
+    before = outbox_rows_read()
     backlog_counts.snapshot()
     assert drain() == 1
-    assert rows_read() - before < 50
+    assert outbox_rows_read() - before < 50
+
+
+def test_releasing_reads_no_work_that_waits_although_a_large_batch_is_expected(clock):
+    declared = declare()
+    # The planner has last seen an outbox in which everything was due.
+    declared.submit_many([Submission(Note(), reference="r")] * 3000, after=HOUR)
+    connection.cursor().execute("ANALYZE leveling_outbox")
+    declared.move(reference="r", after=9 * DAY)
+    declared.submit_many([Submission(Note())] * 10, after=HOUR)
+    clock.advance(DAY)
+
+    before = outbox_rows_read()
+    assert delays.release()[0] == 10
+    assert outbox_rows_read() - before < 100

@@ -91,7 +91,7 @@ def test_a_burst_is_one_write_and_an_odd_event_does_not_spoil_it(
     settings.ANYMAIL = events.secrets_of("mailjet")
     addresses = ["no address", "nul\0@example.com", None, *(f"{n}@a.test" for n in range(50))]
     burst = [json.loads(events.mailjet("hard", "?", to, timezone.now())[0])[0] for to in addresses]
-    with django_assert_max_num_queries(5):
+    with django_assert_max_num_queries(6):
         assert post_event("mailjet", json.dumps(burst * 2), events.LOGIN).status_code == 200
     assert drain(raise_errors=True) == Suppression.objects.count() == 50
 

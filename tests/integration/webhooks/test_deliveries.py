@@ -8,12 +8,16 @@ from standardwebhooks import WebhookVerificationError
 
 from leveling import Refused, webhooks
 from leveling.admission import backlog_counts
+from leveling.admission.controller import admission
 from leveling.dependencies import tenant_controls
 from leveling.models import DeadLetter, OutboxEntry, TenantState
+from leveling.monitor.loop import Monitor
 from leveling.outbox import interventions
 from leveling.testing import drain
 from leveling.webhooks import Delivery, housekeeping, rules
 from leveling.webhooks.command import deliver
+from tests.support.commands import declare, submit
+from tests.support.fleet import Fleet
 from tests.support.shop import stored_anywhere
 
 
@@ -190,6 +194,26 @@ def test_more_endpoints_give_a_tenant_no_more_of_the_backlog(endpoint, listener,
     webhooks.publish("invoice.paid", {}, tenant="rival")
     assert sorted(states()[:4]) == ["failed", *["pending"] * 3]
     assert states()[4] == "pending"
+
+
+def test_endpoints_that_are_down_leave_room_for_the_others(
+    transactional_db, listen, clock, configure
+):
+    configure(MAX_BACKLOG=80)
+    down, healthy = listen(), listen()
+    down.status = 503
+    for tenant, listener in {"a": down, "b": down, "c": down, "up": healthy}.items():
+        webhooks.add_endpoint(listener.url, tenant=tenant)
+    for _ in range(5):
+        webhooks.publish_many(webhooks.Event("paid", {}, tenant) for tenant in "abc" * 10)
+        Fleet(clock).run(2)
+        Monitor(broker=None).measure()
+        admission.reset()
+
+    assert Delivery.objects.filter(note=Delivery.TOO_MUCH).exists()
+    webhooks.publish_many([webhooks.Event("paid", {}, "up")] * 10)
+    assert Delivery.objects.filter(endpoint__tenant="up", state="pending").count() == 10
+    submit(declare(), "business")
 
 
 def test_a_new_url_ends_the_old_ones_wait_but_not_an_operators_pause(endpoint, listener):
