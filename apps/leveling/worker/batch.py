@@ -104,7 +104,7 @@ class Batch:
         elif self.command.repeatable and is_outage(error):
             self.retry_for_free([entry.id], error)
         else:
-            self.store([decide(self.command, entry, error, called=called)])
+            self.store([decide(self.command, entry, error, called=called, now=self.taken_at)])
 
     def retry_for_free(self, ids: Iterable[UUID], error: BaseException) -> None:
         cause = describe(Unavailable(f"database: {type(error).__name__}"))

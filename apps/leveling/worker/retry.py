@@ -3,7 +3,7 @@
 import math
 import random
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from leveling.core.causes import Cause, describe
@@ -18,6 +18,7 @@ LONGEST_BACKOFF = timedelta(hours=1)
 LONGEST_OUTAGE_BACKOFF = timedelta(seconds=15)
 MOST_QUESTIONS = 10
 MOST_LONE_FAILURES = 5
+LONGEST_FREE_WAIT = timedelta(days=7)
 
 
 def backoff(failures: int, longest: timedelta = LONGEST_BACKOFF) -> timedelta:
@@ -25,13 +26,20 @@ def backoff(failures: int, longest: timedelta = LONGEST_BACKOFF) -> timedelta:
 
 
 def decide(
-    command: Declaration[Any], entry: Entry, error: BaseException, *, called: bool = False
+    command: Declaration[Any],
+    entry: Entry,
+    error: BaseException,
+    *,
+    called: bool = False,
+    now: datetime | None = None,
 ) -> Decision:
-    """Classify an error. `called` says that it came from a call to a dependency."""
+    """Classify an error. Either it came from a call to a dependency, or `now` is given."""
     cause = describe(error, entry.payload)
     match error:
         case Throttled() if called:
             return Decision(entry, Stage.SCHEDULED, error.after, FailureKind.THROTTLED, cause)
+        case Throttled() if now and now - entry.due_at > LONGEST_FREE_WAIT:
+            return spend_attempt(command, entry, cause, max(error.after, backoff(entry.attempts)))
         case Throttled():
             return Decision(entry, Stage.SCHEDULED, error.after)
         case Unavailable():

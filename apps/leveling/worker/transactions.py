@@ -162,7 +162,8 @@ class Transactions:
         convinced = not self.any_succeeded and len(self.decisions) + 1 >= CONVINCING_FAILURES
         if self.command.batched and convinced and isinstance(error, Throttled | Unavailable):
             failed += self._take_rest()
-        self.decisions += [decide(self.command, self.batch.entries[j.id], error) for j in failed]
+        entries, now = self.batch.entries, self.batch.taken_at
+        self.decisions += [decide(self.command, entries[j.id], error, now=now) for j in failed]
 
     def _put_back(self, *groups: Group) -> None:
         self.groups.extendleft(filter(None, map(self._claimed, reversed(groups))))

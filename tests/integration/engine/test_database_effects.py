@@ -13,6 +13,7 @@ from leveling.telemetry.logs import JsonFormatter
 from leveling.testing import drain
 from leveling.worker.execution import execute
 from tests.support.commands import (
+    Note,
     at_once,
     declare,
     declare_batch,
@@ -143,6 +144,21 @@ def test_throttling_costs_no_attempt(clock):
         assert drain() == 1
         clock.advance(timedelta(seconds=11))
     assert (status(id), operation(id).entry.attempts) == (Status.QUEUED, 0)
+
+
+@pytest.mark.parametrize("raised_by", ["handler", "prepare"])
+def test_work_that_puts_itself_off_for_over_a_week_uses_attempts(clock, raised_by):
+    put_off = raising(Throttled(timedelta(days=2), "not yet"))
+    if raised_by == "handler":
+        declared = declare(put_off, attempts=2)
+    else:
+        declared = declare_call(print, attempts=2)
+        declared.prepare(put_off)
+    id = declared.submit(Note(), after=timedelta(days=30)).operation_id
+    clock.run_for(timedelta(days=37), schedules=False)
+    assert (status(id), operation(id).failures.count()) == (Status.QUEUED, 0)
+    clock.run_for(timedelta(days=4), schedules=False)
+    assert (status(id), operation(id).failures.last().cause) == (Status.DEAD, "not yet")
 
 
 @pytest.mark.parametrize(("error", "ending"), [(Reject("no"), "dead"), (Skip("gone"), "cancelled")])
