@@ -77,13 +77,16 @@ def breakers(now: Situation) -> Iterator[Finding]:
         if dependency.breaker == "closed" or (name in now.pauses and now.pauses[name].tentative):
             continue
         cause = next((f" ({c})" for n, c in now.last_failures.items() if _calls(now, n, name)), "")
+        sooner = ""
+        if dependency.held_for > 60:
+            sooner = f" The next is in {span(dependency.held_for)}; `resume {name}` tries at once."
         yield Finding(
             FindingKind.BREAKER,
             name,
             Level.PAGE,
             f"The provider {name} has been failing for {span(dependency.failing_for)}{cause}, "
             f"and its breaker holds back {count(now.waiting(name), 'operation')}.",
-            "Check the provider. Work resumes by itself once a probe gets through.",
+            f"Check the provider. Work resumes by itself once a probe gets through.{sooner}",
             now.owners(name),
             size=dependency.failing_for,
         )

@@ -47,6 +47,8 @@ class Hooks(Generic[P]):
     """What to look for in the provider's log, given `job.prepared` and `with_personal_data`."""
     can_reconcile: Callable[[], bool] | None = None
     """False while the configured provider gives the reconciler no way to find out."""
+    can_rule_out: Callable[[], bool] | None = None
+    """False while the reconciler must leave a call that never took effect as `unknown`."""
     on_settled: Callable[[dict[UUID, str], Status], None] | None = None
     """Gets the tenant of each operation that ends or is parked, in that transaction.
 

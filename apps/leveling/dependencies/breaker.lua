@@ -10,13 +10,14 @@ local concurrency, waiting, calls_made = tonumber(ARGV[1]), 'waiting' .. ARGV[2]
 local signal, subject, reason = ARGV[4], ARGV[5], ARGV[6]
 local asked_wait, confirmed = tonumber(ARGV[7]), ARGV[8] == '1'
 local calls = ARGV[9]  -- for each: its token, its seconds, and the seconds since it ended
-local eases = ARGV[10] == '1'
+local eases, lasting_doubt = ARGV[10] == '1', ARGV[11] == '1'
 
 local SUSPICIOUS, CONVINCING = 5, 10  -- subjects in one streak
 local BOUNCES_IN_A_ROW = 90           -- more, for a rejection that was lately seen among successes
 local PROBES_TO_PAUSE = 3
 local CHECKING = 5                    -- seconds for which only probes are let through
 local FIRST_COOLDOWN, LONGEST_COOLDOWN = 1, 15
+local DOUBT_GROWTH, LONGEST_AFTER_DOUBT = 1.25, 6 * 3600
 local NEXT_MESSAGE = 0.05             -- seconds for the relay to follow one message with another
 local HOUR, DAY, MOST_SUBJECTS = 3600, 86400, 10000
 
@@ -74,6 +75,8 @@ local function open_breaker(wait_longer)
 end
 
 local function close_breaker()
+  -- While calls end in doubt, a search that works does not show that the next call will.
+  if get('doubts', nil, streak) then return end
   redis.call('HDEL', streak, 'failed')
   if not get('failing_since') or get('broken', nil, streak) then return end
   redis.call('HDEL', state, 'failing_since', 'cooldown')
@@ -130,6 +133,11 @@ elseif signal == 'answered' then
 elseif signal == 'failed' then
   local count, new = count_failure(signal)
   if count >= SUSPICIOUS or get('failing_since') then open_breaker(new) end
+  if lasting_doubt then
+    -- Each such probe leaves one more item for an operator, so they become ever rarer.
+    local doubts = redis.call('HINCRBY', streak, 'doubts', probe and 1 or 0)
+    if probe then hold(math.min(DOUBT_GROWTH ^ doubts, LONGEST_AFTER_DOUBT)) end
+  end
 
 elseif signal == 'retry' then
   local count = count_failure(signal)

@@ -35,6 +35,8 @@ class Report(NamedTuple):
     confirmed: bool = False
     ended_at: float | None = None
     """By the monotonic clock. None is just now."""
+    lasting_doubt: bool = False
+    """It has left work in doubt that no reconciler can settle, should it not have happened."""
 
 
 class Health(NamedTuple):

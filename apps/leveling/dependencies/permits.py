@@ -148,7 +148,9 @@ class Permits:
             [f"{token} {c.seconds:.6f} {now - (c.ended_at or now):.6f}" for token, c in calls]
         )
         try:
-            is_open, *broken_for = self._run("breaker", *permit, *outcome, times, eases)
+            is_open, *broken_for = self._run(
+                "breaker", *permit, *outcome, times, eases, int(report.lasting_doubt)
+            )
         except RedisError:
             return Health()
         return Health(bool(is_open), *(timedelta(seconds=float(each)) for each in broken_for))

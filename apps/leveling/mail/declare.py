@@ -50,6 +50,7 @@ def mail_command(name: str, **options: Any) -> Callable[[Callable[[Job[P]], Mail
         declared.hooks.batch_key = sending.batch_key
         declared.hooks.identify = _identify
         declared.hooks.can_reconcile = lambda: providers.current().can_find
+        declared.hooks.can_rule_out = lambda: providers.current().can_rule_out
         return declared
 
     return declare

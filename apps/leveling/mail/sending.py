@@ -4,7 +4,7 @@ from typing import Any
 
 from leveling import Job, Reject, Skip, Unavailable
 from leveling.core.outcomes import Outcome
-from leveling.mail import providers, refusals
+from leveling.mail import partial_batches, providers, refusals
 from leveling.mail.frozen import FrozenMail
 from leveling.mail.providers.base import Provider, Sent
 
@@ -38,23 +38,23 @@ def send(jobs: list[Job[Any]]) -> list[Any]:
 
 def reconcile(jobs: list[Job[Any]]) -> list[Any] | None:
     provider, request = providers.current(), jobs[0].request
-    if not all(_was_sent_through(provider, job, together=len(jobs) > 1) for job in jobs):
-        return None
     size = request.size if request else 1
+    together = len(jobs) > 1 or (provider.finds_by_repeating and size > 1)
+    if not all(_was_sent_through(provider, job, together=together) for job in jobs):
+        return None
     if size == 0 and len(jobs) > 1:  # after a restore: they may have gone in other requests
         return None
-    if provider.finds_by_repeating and size != len(jobs):  # a part would be a new request
-        return None
-    if provider.finds_by_repeating and any(job.withdrawn for job in jobs):
-        which = "withdrawn" if len(jobs) == 1 else "a mail of its batch was withdrawn"
-        raise Skip(f"{which} while in doubt, and asking could send it")
     mails = [job.prepared["letter"] for job in jobs]
-    found = provider.find(
-        mails,
-        request=_request_id(jobs),
-        age=min(job.now - job.first_called_at for job in jobs if job.first_called_at),
-        asked=max(job.asked for job in jobs),
-    )
+    age = min(job.now - job.first_called_at for job in jobs if job.first_called_at)
+    asked = max(job.asked for job in jobs)
+    if not provider.finds_by_repeating or size == len(jobs) == sum(not j.withdrawn for j in jobs):
+        found = provider.find(mails, request=_request_id(jobs), age=age, asked=asked)
+    elif request and size > 1:
+        found = partial_batches.find(provider, jobs, request, age=age, asked=asked)
+    elif size:
+        raise Skip(partial_batches.WITHDRAWN)
+    else:
+        return None
     return [_outcome(*each) for each in zip(mails, found, strict=True)]
 
 

@@ -12,7 +12,7 @@ from leveling.core import callables
 from leveling.core.declaration import Declaration
 from leveling.core.entry import Entry
 from leveling.core.job import Job, Request
-from leveling.core.outcomes import ABSENT, HandlerError, LeaseLost, TimedOut
+from leveling.core.outcomes import ABSENT, HandlerError, LeaseLost, Outcome, TimedOut
 from leveling.dependencies.breaker import Health, Report, Signal, reports_of
 from leveling.telemetry import spans
 
@@ -124,7 +124,17 @@ class Call:
         if self.started_at is None:
             return [Report(Signal.UNUSED)]
         items = self.items[:1] if self.error else self.items
-        return reports_of([(item.entry, item.error) for item in items], self.seconds, self.ended_at)
+        outcomes = [(item.entry, item.error) for item in items]
+        reports = reports_of(outcomes, self.seconds, self.ended_at)
+        if self.error and self._leaves_lasting_doubt():
+            return [each._replace(lasting_doubt=True) for each in reports]
+        return reports
+
+    def _leaves_lasting_doubt(self) -> bool:
+        hooks = self.command.hooks
+        if self.reconciling or isinstance(self.error, Outcome) or not self.command.guarded:
+            return False
+        return not (hooks.can_rule_out() if hooks.can_rule_out else hooks.reconcile)
 
     def _heartbeat(self, progress: float | None) -> None:
         if self.interruption:

@@ -108,32 +108,81 @@ def test_a_batch_keeps_its_key_through_an_outage_of_resend(front, resend, order_
     assert (set(map(front.status, receipts)), mailed(resend)) == ({"succeeded"}, PEOPLE)
 
 
-@pytest.mark.parametrize("change", ["erased", "cancelled"])
-def test_a_batch_that_is_no_longer_whole_is_not_repeated(
-    front, resend, order_all, let_pass, report, change
+def lose(change, numbers):
+    shop = Shop.objects.get()
+    for number in numbers:
+        if change == "erased":
+            erasure.erase(shop, PEOPLE[number], by="clerk")
+        else:
+            shop.orders.filter(reference=f"A-{number}").update(status="cancelled")
+
+
+@pytest.mark.parametrize("lost", [1, 4])
+@pytest.mark.parametrize("fault", [LoseReply(), HangUp()], ids=["taken", "never arrived"])
+@pytest.mark.parametrize(("change", "ending"), [("erased", "cancelled"), ("cancelled", "unknown")])
+def test_the_rest_of_a_batch_in_doubt_is_mailed_once_and_who_left_it_is_not_mailed_anew(
+    front, resend, order_all, let_pass, change, ending, fault, lost
+):
+    resend.fail(fault)
+    receipts = order_all()
+    drain()
+    lose(change, range(lost))
+    let_pass(minutes=1)
+
+    assert list(map(front.status, receipts)) == [ending] * lost + ["succeeded"] * (5 - lost)
+    assert mailed(resend) == (PEOPLE if isinstance(fault, LoseReply) else PEOPLE[lost:])
+
+
+@pytest.mark.parametrize("lost_later", [[], [1]])
+def test_the_reply_for_the_rest_of_a_batch_may_be_lost_too(
+    front, resend, order_all, let_pass, lost_later
+):
+    resend.fail(HangUp())
+    resend.fail(LoseReply())
+    receipts = order_all()
+    drain()
+    lose("erased", [0])
+    let_pass(seconds=3)
+    lose("erased", lost_later)
+    let_pass(minutes=1)
+    assert (set(map(front.status, receipts[2:])), mailed(resend)) == ({"succeeded"}, PEOPLE[1:])
+
+
+def test_the_rest_of_a_batch_is_not_sent_after_its_key_has_expired(
+    front, resend, order_all, let_pass
 ):
     resend.fail(LoseReply())
-    _, *others = order_all()
+    receipts = order_all()
     drain()
-    if change == "erased":
-        erasure.erase(Shop.objects.get(), PEOPLE[0], by="clerk")
-    else:
-        Shop.objects.get().orders.filter(reference="A-0").update(status="cancelled")
-    let_pass(minutes=1)
-    assert (set(map(front.status, others)), len(resend.calls)) == ({"unknown"}, 1)
-
-    for receipt in others:
-        report("sent", receipt, provider="resend")
-    drain()
-    assert (set(map(front.status, others)), mailed(resend)) == ({"succeeded"}, PEOPLE)
+    lose("erased", [0])
+    resend.keys.clear()
+    let_pass(hours=25, working=False)
+    assert (set(map(front.status, receipts[1:])), mailed(resend)) == ({"unknown"}, PEOPLE)
 
 
-def test_mail_that_the_last_release_called_for_is_not_repeated_as_a_batch(
+@pytest.mark.django_db(transaction=True)
+def test_a_part_of_a_batch_is_not_sent_while_another_part_may_still_ask(
     front, resend, order_all, let_pass
 ):
     resend.fail(HangUp())
     receipts = order_all()
     drain()
+    newer = Operation.objects.filter(reference="A-0")
+    newer.update(version=2)  # so this worker leaves it to another
+    let_pass(seconds=5)
+    newer.update(version=1)
+    let_pass(minutes=1)
+    assert (set(map(front.status, receipts)), mailed(resend)) == ({"succeeded"}, PEOPLE)
+
+
+@pytest.mark.parametrize("lost", [0, 4])
+def test_mail_that_the_last_release_called_for_is_not_repeated_as_a_batch(
+    front, resend, order_all, let_pass, lost
+):
+    resend.fail(HangUp())
+    receipts = order_all()[lost:]
+    drain()
+    lose("erased", range(lost))
     for entry in OutboxEntry.objects.all():
         stored = json.loads(entry.prepared)
         assert not providers.current().is_account(stored["account"])  # as that release asks

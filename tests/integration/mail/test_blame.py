@@ -145,3 +145,39 @@ def test_an_old_list_that_begins_with_many_bounces_gets_through(
     assert fleet.run(300, step=2, until=lambda: not OutboxEntry.objects.exclude(stage="dead"))
     assert has_taken(server, good)()
     assert (DeadLetter.objects.filter(state="waiting").count(), is_paused()) == (40, False)
+
+
+def keep_writing(fleet, write_to, *, hours):
+    """Three new mails every two minutes."""
+    everyone = []
+    for number in range(hours * 30):
+        everyone += write_to(named(f"at-{number}", 3))
+        fleet.run(120, step=120 if number > 3 else 10)
+    return everyone
+
+
+@pytest.mark.parametrize("provider", [MailgunServer, PostmarkServer])
+def test_hours_of_500_put_few_mails_in_doubt_and_the_rest_leave_afterwards(
+    send_through, fleet, write_to, provider
+):
+    server = send_through(provider())
+    server.fail(Refuse(500), times=None)
+    everyone = keep_writing(fleet, write_to, hours=3)
+    in_doubt = OutboxEntry.objects.filter(in_doubt=True).count()
+    assert in_doubt <= 55
+    assert "resume mail" in next(outages.breakers(assessment.assess())).step
+
+    server.recover()
+    assert fleet.run(3600, step=120, until=lambda: server.accepted)
+    assert fleet.run(120, until=lambda: len(server.accepted) == len(everyone) - in_doubt)
+    assert len({mail.to for mail in server.accepted}) == len(server.accepted)
+
+
+def test_hours_of_500_at_resend_leave_no_mail_unknown(send_through, write_to, let_pass):
+    server = send_through(ResendServer())
+    server.fail(Refuse(500), times=None)
+    everyone = write_to(named("good", 3))
+    let_pass(hours=12, steps=24)
+    server.recover()
+    let_pass(minutes=1)
+    assert has_taken(server, everyone)()

@@ -73,7 +73,7 @@ def _settle(operation: Operation, event: MailEvent, waited: timedelta) -> None:
         entry = entry.filter(in_doubt=True)
     idle = entry.exclude(stage=Stage.DISPATCHED)
     if providers.current().finds_by_repeating:
-        # Its batch can be repeated only whole, so the reconciler goes first.
+        # Only a whole batch gets its first reply again, so the reconciler goes first.
         idle = idle.exclude(in_doubt=True, stage__in=[Stage.SCHEDULED, Stage.READY])
     reason = f"{event.provider} reports it as {event.kind}"
     if complete_without_calling(idle, by=audit.ENGINE, reason=reason):

@@ -37,6 +37,7 @@ class Provider:
     """Shared by the threads of a worker."""
 
     finds_by_repeating = False  # `find` sends the mail if the first call never arrived
+    can_rule_out = False  # `find` also settles a mail whose call never arrived
     largest_batch = 1
 
     def __init__(self, settings: MailSettings) -> None:
@@ -100,6 +101,12 @@ class Provider:
 
         `asked` counts the earlier answers that were Retry.
         """
+        return [None] * len(mails)
+
+    def find_rest(
+        self, mails: list[FrozenMail], *, request: str, age: timedelta, asked: int
+    ) -> list[Any]:
+        """`find` for what is left of a batch. It never sends the mails that are left out."""
         return [None] * len(mails)
 
     def search(self, operation_id: str, *, bulk: bool) -> str | None:

@@ -31,7 +31,7 @@ class Postmark(WebProvider):
             {"X-Postmark-Server-Token": self.token, "Accept": "application/json"}
         )
         self.patience = timedelta(seconds=float(self.options.get("patience", 600)))
-        self.resends = self.options.get("resend") == "true"
+        self.can_rule_out = self.options.get("resend") == "true"
 
     def send(self, frozen: FrozenMail) -> Sent:
         response, body = self.call("POST", "/email", json=self._message(frozen))
@@ -95,7 +95,7 @@ class Postmark(WebProvider):
         if asked < len(_WAITS):
             return Retry("not found at Postmark yet", after=self.patience * _WAITS[asked])
         # Postmark may hold a mail for hours, and its search finds nothing meanwhile.
-        return ABSENT if self.resends else None
+        return ABSENT if self.can_rule_out else None
 
     def search(self, operation_id: str, *, bulk: bool) -> str | None:
         return self._ids_tagged("operation", operation_id, bulk=bulk).get(operation_id)

@@ -1,10 +1,13 @@
 """Resend, which answers a repeated idempotency key with its first reply."""
 
 import mimetypes
+from collections.abc import Callable, Sequence
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from leveling import ABSENT, Reject, Retry, Unavailable
+from leveling.core.outcomes import SafeError
 from leveling.mail.address import as_text
 from leveling.mail.frozen import FrozenAttachment, FrozenMail, mailboxes
 from leveling.mail.providers.base import InDoubt, Sent
@@ -17,18 +20,18 @@ KEY_LIFE = timedelta(hours=23)
 _TYPES = mimetypes.MimeTypes()
 
 
-class KeyConflict(InDoubt):
-    """Resend knows this key with another body, so asking again cannot help."""
+class KeyConflict(SafeError):
+    """Resend has taken a request with this key and another body."""
 
 
-class BatchOutage(InDoubt):
-    """A proxy may answer so after Resend took the batch, and a retry would have a new key."""
+class StillAtWork(InDoubt):
+    """Resend has not finished an earlier call with this key."""
 
 
 class Resend(WebProvider):
     name = "Resend"
     default_host = "api.resend.com"
-    finds_by_repeating = True
+    finds_by_repeating = can_rule_out = True
     largest_batch = 100
 
     def send(self, frozen: FrozenMail) -> Sent:
@@ -52,18 +55,19 @@ class Resend(WebProvider):
         self, mails: list[FrozenMail], *, request: str, age: timedelta, asked: int
     ) -> list[Any]:
         """Repeat the request: it either fetches the lost reply or sends the mails, once."""
-        if age >= KEY_LIFE:
-            return [None] * len(mails)
         try:
-            outcomes = self.send_all(mails, request=request)
-        except (KeyConflict, Reject):
+            return _repeat(partial(self.send_all, request=request), mails, age, asked)
+        except KeyConflict:
             return [None] * len(mails)
-        except BatchOutage as outage:
-            raise Unavailable(str(outage)) from None
-        except InDoubt:
-            wait = timedelta(seconds=min(2 * 4**asked, 3600))
-            raise Retry("Resend did not answer", after=wait) from None
-        return [each if isinstance(each, Sent) else ABSENT for each in outcomes]
+
+    def find_rest(
+        self, mails: list[FrozenMail], *, request: str, age: timedelta, asked: int
+    ) -> list[Any]:
+        """Send them under the whole batch's key, which Resend refuses if it took that batch."""
+        try:
+            return _repeat(partial(self._send_batch, request=request), mails, age, asked)
+        except KeyConflict:
+            return [Sent()] * len(mails)
 
     def _post(self, path: str, content: object, key: str, expected: str) -> dict[str, Any]:
         headers = {"Authorization": f"Bearer {self.token}", "Idempotency-Key": key}
@@ -75,11 +79,12 @@ class Resend(WebProvider):
         if body.get("name") == "invalid_idempotent_request":
             raise KeyConflict("Resend knows this key with another body")
         if response.status_code == 409:
-            raise InDoubt("Resend is still at work on an earlier call")
+            raise StillAtWork("Resend is still at work on an earlier call")
         if body.get("message") == "API key is invalid":
             raise Unavailable("Resend: the API key is invalid", pause=True, confirmed=True)
         if isinstance(content, list) and response.status_code in OUTAGE_STATUSES:
-            raise BatchOutage(f"{self.name} {response.status_code}")
+            # A proxy may answer so after Resend took the batch, and a retry would have a new key.
+            raise InDoubt(f"{self.name} {response.status_code}")
         raise refusal_in(self.name, response)
 
     def _message(self, frozen: FrozenMail) -> dict[str, Any]:
@@ -102,6 +107,26 @@ class Resend(WebProvider):
             "attachments": list(map(_attachment, frozen.get("attachments", ()))),
         }
         return {field: value for field, value in message.items() if value}
+
+
+def _repeat(
+    send: Callable[[list[FrozenMail]], Sequence[Sent | Exception]],
+    mails: list[FrozenMail],
+    age: timedelta,
+    asked: int,
+) -> list[Any]:
+    if age >= KEY_LIFE:
+        return [None] * len(mails)
+    try:
+        outcomes = send(mails)
+    except Reject:
+        return [None] * len(mails)
+    except StillAtWork as busy:
+        raise Retry(str(busy), after=timedelta(seconds=min(2 * 4**asked, 3600))) from None
+    except InDoubt as doubt:
+        # An outage, which must neither close the breaker nor use up the questions.
+        raise Unavailable(str(doubt)) from None
+    return [each if isinstance(each, Sent) else ABSENT for each in outcomes]
 
 
 def _attachment(attachment: FrozenAttachment) -> dict[str, str]:
