@@ -1,18 +1,13 @@
-"""One tenant's limits, failures and pause concern that tenant alone."""
+"""One tenant's failures concern that tenant alone."""
 
-import threading
-import time
-from collections import Counter
 from datetime import timedelta
 
 import pytest
-from django.core.management import CommandError
 
 from leveling import (
     Dependency,
     Job,
     Limit,
-    Priority,
     Reject,
     Retry,
     Status,
@@ -25,59 +20,17 @@ from leveling.alerts.diagnosis import diagnose
 from leveling.core import registry
 from leveling.core.pressure import Level
 from leveling.db import clock as engine_clock
-from leveling.db.redis import redis
 from leveling.dependencies import controls, tenant_breaker
 from leveling.models import OutboxEntry, TenantState
 from leveling.monitor import measurement
-from leveling.outbox.prune import prune
-from leveling.processes import presence
 from leveling.recovery import withheld
 from leveling.relay import selection
-from leveling.testing import drain
 from tests.support import wait_until
-from tests.support.commands import Note, declare, declare_call, status, submit, written
+from tests.support.commands import Note, declare_call, status, submit
 from tests.support.console import verb
-from tests.support.fleet import Fleet
+from tests.support.tenants import declare_hook, depth, send
 
 pytestmark = pytest.mark.django_db
-
-
-class Servers:
-    """A tenant or a key in `faults` raises that error."""
-
-    def __init__(self):
-        self.faults = {}
-        self.calls = Counter()
-        self.taken = Counter()
-
-    def __call__(self, job):
-        self.calls[job.tenant] += 1
-        if fault := self.faults.get(job.key) or self.faults.get(job.tenant):
-            raise fault
-        self.taken[job.tenant] += 1
-
-
-@pytest.fixture
-def remote():
-    return Servers()
-
-
-@pytest.fixture
-def fleet(clock):
-    return Fleet(clock)
-
-
-def declare_hook(handler, concurrency=20, **limit):
-    hooks = Dependency("hooks", concurrency=concurrency, per_tenant=Limit(**limit))
-    return declare_call(handler, dependency=hooks, repeatable=True)
-
-
-def send(declared, tenant, count, prefix=""):
-    return submit(declared, *(f"{prefix}{tenant}-{n}" for n in range(count)), tenant=tenant)
-
-
-def depth(declared):
-    return measurement.measure().commands[declared.name].depth
 
 
 @pytest.mark.parametrize("error", [Unavailable("HTTP 503"), ConnectionError()])
@@ -169,66 +122,6 @@ def test_refused_credentials_pause_only_their_tenant(fleet, remote):
     assert fleet.run(3, until=lambda: remote.taken["a"])
 
 
-def test_no_tenant_has_more_calls_at_once_than_its_limit(fleet):
-    lock, running, most = threading.Lock(), Counter(), Counter()
-
-    def call(job):
-        with lock:
-            running[job.tenant] += 1
-            most[job.tenant] = max(most[job.tenant], running[job.tenant])
-        time.sleep(0.02)
-        with lock:
-            running[job.tenant] -= 1
-
-    hooks = Dependency("hooks", concurrency=16, per_tenant=Limit(concurrency=2))
-    hook = declare_call(call, dependency=hooks)
-    verb("limit", "hooks", "--tenant=large", "--concurrency=5")
-    send(hook, "small", 10)
-    send(hook, "large", 20)
-    assert fleet.run(20, until=lambda: not OutboxEntry.objects.exists())
-    assert most["small"] <= 2 < most["large"] <= 5
-    assert list(redis().scan_iter("*:tenant:*")) == []
-
-
-def test_a_backlog_at_its_tenants_rate_waits_in_the_database_and_is_not_late(fleet, remote):
-    hook = declare_hook(remote, per_second=3)
-    send(hook, "a", 50)
-    fleet.advance(600)
-    fleet.run(0.03, step=0.01)
-    assert (remote.taken["a"], depth(hook).dispatched) == (3, 0)
-    assert depth(hook).pressing_age < 60
-
-    send(hook, "b", 3)
-    fleet.run(0.01, step=0.01)
-    assert remote.taken["b"] == 3
-    assert all(redis().ttl(key) in range(3) for key in redis().scan_iter("*:tenant:*"))
-
-
-def test_at_a_very_low_rate_a_tenant_is_held_between_its_calls(fleet, remote):
-    hook = declare_hook(remote, per_second=0.01)
-    send(hook, "a", 5)
-    fleet.run(90, step=30)
-    assert (remote.taken["a"], selection.count_ready({hook.name: 9})) == (1, {})
-    fleet.run(60, step=30)
-    assert remote.taken["a"] == 2
-
-
-def test_slow_tenants_leave_most_permits_to_the_others(fleet, remote):
-    hook = declare_hook(remote, concurrency=8)
-    send(hook, "warm", 1)
-    fleet.run(1)
-    presence.beat("worker", queue="normal", concurrency=8)
-    for tenant in "abcdefghij":
-        now = engine_clock.read()
-        TenantState.objects.create(name="hooks", tenant=tenant, slow_seconds=9, waited_at=now)
-        send(hook, tenant, 5)
-    fleet.relay.step()
-    assert depth(hook).dispatched == 6
-    send(hook, "quick", 4)
-    fleet.relay.step()
-    assert depth(hook).dispatched == 10
-
-
 def test_many_tenants_that_are_down_get_few_probes_and_warn_if_nothing_succeeds(fleet, remote):
     hook = declare_hook(remote, concurrency=100)
     now = engine_clock.read()
@@ -287,80 +180,3 @@ def test_a_batch_has_one_tenant_and_counts_as_one_call(fleet):
 @pytest.mark.parametrize(("minutes", "seconds"), [(0, 1), (0.1, 6), (2, 15), (60, 180), (999, 600)])
 def test_the_wait_between_probes_grows_with_the_outage(minutes, seconds):
     assert tenant_breaker.cooldown(timedelta(minutes=minutes)) == timedelta(seconds=seconds)
-
-
-@pytest.mark.parametrize("name", ["test.single", "normal"])
-def test_an_operator_pauses_one_tenant_of_any_command(fleet, name):
-    plain = declare()
-    submit(plain, "sent", tenant="a")
-    fleet.relay.step()
-    verb("pause", name, "--tenant=a", "--reason=unpaid")
-    submit(plain, "later", tenant="a")
-    submit(plain, "other", tenant="b")
-    fleet.run(600, step=200)
-    assert (written(), depth(plain).held, depth(plain).oldest_age) == (["other"], 2, 0)
-    assert not fleet.relay.busy
-
-    verb("resume", name, "--tenant=a")
-    assert depth(plain).oldest_age < 60
-    fleet.run(1)
-    assert written() == ["other", "sent", "later"]
-
-
-def test_two_pauses_of_one_tenant_are_lifted_one_by_one():
-    plain = declare()
-    verb("pause", plain.name, "--tenant=")
-    verb("pause", "normal", "--tenant=", "--by=ann")
-    submit(plain, "a")
-    assert drain() == 0
-    assert "still held: The tenant “” of normal is paused by ann" in verb(
-        "resume", plain.name, "--tenant="
-    )
-    assert drain() == 0
-    verb("resume", "normal", "--tenant=")
-    assert drain() == 1
-
-
-def test_a_worker_does_not_follow_an_ordering_key_into_a_pause():
-    def pause_after_the_first(job):
-        verb("pause", "test.single", "--tenant=a")
-
-    ordered = declare(pause_after_the_first, ordering=lambda note: "one")
-    first, second = submit(ordered, "1", "2", tenant="a")
-    drain()
-    assert (status(first), status(second)) == (Status.SUCCEEDED, Status.QUEUED)
-
-
-def test_a_backlog_larger_than_one_part_is_all_released_in_order(monkeypatch):
-    monkeypatch.setattr("leveling.relay.withheld.PART", 4)
-    plain, keys = declare(), [f"{n:02}" for n in range(15)]
-    verb("pause", plain.name, "--tenant=a")
-    submit(plain, *keys, tenant="a")
-    drain()
-    verb("resume", plain.name, "--tenant=a")
-    drain()
-    assert written() == keys
-
-
-def test_held_work_expires_and_a_pause_is_never_pruned(clock):
-    plain = declare(max_age=timedelta(hours=1))
-    verb("pause", plain.name, "--tenant=a")
-    verb("resume", plain.name, "--tenant=b")
-    id = submit(plain, "old", tenant="a")
-    drain()
-    clock.advance(timedelta(days=2))
-    drain()
-    list(prune())
-    assert (status(id), TenantState.objects.get().tenant) == (Status.EXPIRED, "a")
-
-
-def test_a_limit_for_one_tenant_needs_per_tenant_and_keeps_the_other_values(remote):
-    declare_hook(remote, per_second=5)
-    declare_call(print, name="test.other", priority=Priority.LOW)
-    verb("limit", "hooks", "--tenant=a", "--concurrency=3")
-    assert "5 a second, 9 a day, 3 at once" in verb("limit", "hooks", "--tenant=a", "--per-day=9")
-    assert verb("limit", "hooks", "--tenant=a", "--reset").endswith(": 5 a second\n")
-    with pytest.raises(CommandError, match="per_tenant"):
-        verb("limit", "provider", "--tenant=a", "--concurrency=3")
-    with pytest.raises(CommandError, match="at most"):
-        verb("pause", "hooks", "--tenant", "a" * 999)
