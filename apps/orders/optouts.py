@@ -1,7 +1,7 @@
 """Unsubscribing. A link holds no address, and keeps working after the customer is erased."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Container, Iterable
 
 from django.conf import settings
 from django.core.signing import Signer
@@ -17,11 +17,17 @@ SUPPRESSIONS = {
     "unsubscribed": "This person unsubscribed at the mail provider.",
 }
 
+_BY_LINK = "Unsubscribed through a link in one of this shop's mails."
+_FROM_FILE = "The file of an earlier campaign said not to mail this person."
+
 _SALT = "orders.unsubscribe"
-_AMONG = """
-    SELECT pseudonym FROM orders_optout
-    WHERE pseudonym IN (SELECT json_array_elements_text(%(pseudonyms)s))
+_THESE = "SELECT json_array_elements_text(%(pseudonyms)s)"
+_AMONG = f"SELECT pseudonym, from_file FROM orders_optout WHERE pseudonym IN ({_THESE})"
+_REMEMBER = f"""
+    INSERT INTO orders_optout (pseudonym, from_file, created_at)
+    SELECT *, true, now() FROM ({_THESE}) AS listed ON CONFLICT DO NOTHING
 """
+_TAKE_BACK = f"DELETE FROM orders_optout WHERE from_file AND pseudonym IN ({_THESE})"
 
 
 def link(shop: Shop, email: str) -> str:
@@ -35,18 +41,37 @@ def pseudonym_in(token: str) -> str:
 
 
 def opt_out(pseudonym: str) -> None:
-    OptOut.objects.get_or_create(pseudonym=pseudonym)
+    OptOut.objects.update_or_create(pseudonym=pseudonym, defaults={"from_file": False})
+
+
+def has_used_link(pseudonym: str) -> bool:
+    return OptOut.objects.filter(pseudonym=pseudonym, from_file=False).exists()
 
 
 def is_opted_out(pseudonym: str) -> bool:
     return OptOut.objects.filter(pseudonym=pseudonym).exists()
 
 
-def among(shop: Shop, addresses: Iterable[str]) -> set[str]:
-    """Those of the addresses that have unsubscribed from this shop, in lower case."""
+def among(shop: Shop, addresses: Iterable[str], *, agreed: Container[str]) -> dict[str, str]:
+    """Why each of the addresses that has opted out is left out, by the address in lower case.
+
+    For those who have `agreed` since, what an earlier file said no longer counts.
+    """
     by_pseudonym = {shop.pseudonym(address): address.lower() for address in addresses}
-    found = query(_AMONG, pseudonyms=json.dumps(list(by_pseudonym)))
-    return {by_pseudonym[pseudonym] for (pseudonym,) in found}
+    return {
+        by_pseudonym[pseudonym]: _FROM_FILE if from_file else _BY_LINK
+        for pseudonym, from_file in query(_AMONG, pseudonyms=json.dumps(list(by_pseudonym)))
+        if not (from_file and by_pseudonym[pseudonym] in agreed)
+    }
+
+
+def follow_file(shop: Shop, *, refused: Collection[str], agreed: Collection[str]) -> None:
+    """Remember what a campaign's file says. Call this in the campaign's transaction."""
+    if refused or agreed:
+        # Two files that disagree would otherwise deadlock.
+        Shop.objects.select_for_update(no_key=True).get(pk=shop.pk)
+        for statement, addresses in ((_REMEMBER, refused), (_TAKE_BACK, agreed)):
+            query(statement, pseudonyms=json.dumps(list(map(shop.pseudonym, addresses))))
 
 
 def suppressed(shop: Shop, addresses: Iterable[str]) -> dict[str, str]:

@@ -17,7 +17,7 @@ from orders import delivery
 from orders.admin.base import ShopAdmin
 from orders.admin.forms import AddressField
 from orders.campaigns import drafts
-from orders.campaigns.listing import Listing
+from orders.campaigns.listing import REASON_HEADING, Listing
 from orders.commands.campaigns import campaign_mail, mail_trial
 from orders.models import Draft
 from orders.schemas import CampaignWords
@@ -133,8 +133,7 @@ class Drafts(ShopAdmin):
             headers={"Content-Disposition": 'attachment; filename="campaign-preview.csv"'},
         )
         writer = csv.writer(response, quoting=csv.QUOTE_ALL)
-        # This heading keeps those people out, should the file itself be sent to.
-        writer.writerow(["line", "email", "name", "do not send, reason"])
+        writer.writerow(["line", "email", "name", REASON_HEADING])
         for line in listing.lines:
             writer.writerow([line.number, *map(guard_cell, (line.email, line.name, line.reason))])
         return response

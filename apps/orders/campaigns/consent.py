@@ -154,6 +154,12 @@ def says(kind: Kind, cell: str) -> Says:
     return Says.YES if _TRUE.fullmatch(value) or _MOMENT.fullmatch(value) else Says.UNCLEAR
 
 
+@lru_cache(maxsize=4096)
+def names_consent(heading: str, cell: str) -> bool:
+    """Whether a yes is about marketing. An account that is only "active" has agreed to nothing."""
+    return bool(_AGREEMENT.search(f"{words(heading)} {words(cell)}"))
+
+
 def may_hide_a_refusal(row: list[str]) -> bool:
     """A quick test that spares most rows the reading of their OTHER columns."""
     return bool(_HINT_OF_GONE.search("\n".join(row)))

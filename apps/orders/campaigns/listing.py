@@ -12,6 +12,9 @@ from orders.schemas import RecipientIn
 _MISREAD = re.compile("[¡¢£¥¯±²³¶¹¼¾¿]")
 _MOST_NAMED = 5
 
+REASON_HEADING = "do not send, reason"
+"""Of the preview's download. It keeps those people out, should that file itself be sent to."""
+
 
 @dataclass(slots=True)
 class Line:
@@ -50,6 +53,9 @@ class Listing:
     lines: list[Line] = field(default_factory=list)
     consent_columns: list[str] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
+    # The addresses, in lower case, of which the file plainly says so. They outlast the campaign.
+    refused: set[str] = field(default_factory=set)
+    agreed: set[str] = field(default_factory=set)
 
     @property
     def recipients(self) -> list[Line]:

@@ -11,7 +11,7 @@ from leveling.files import Decoded, NotText, decode
 from orders import optouts
 from orders.campaigns import consent
 from orders.campaigns.consent import Kind, Says
-from orders.campaigns.listing import Line, Listing, Question
+from orders.campaigns.listing import REASON_HEADING, Line, Listing, Question
 from orders.campaigns.tables import MAX_BYTES, Table, cell_at, table_in, too_long, unreadable
 from orders.models import Shop
 from orders.schemas import MAX_RECIPIENTS, RecipientIn
@@ -45,8 +45,8 @@ def read(
 ) -> Listing:
     """Raises Refused for a file that is no list.
 
-    `answers` say whether to send, by the id of a Question. With a shop, those who used its
-    unsubscribe link, or whose address is suppressed, are left out too.
+    `answers` say whether to send, by the id of a Question. With a shop, those who opted out
+    earlier, or whose address is suppressed, are left out too.
     """
     decoded = _decode(data, encoding)
     table, listing = table_in(decoded.text), Listing(decoded.encoding, decoded.guessed)
@@ -58,13 +58,11 @@ def read(
         _apply_consent(listing, cells, answers or {})
     _leave_out_repeats(listing)
     if shop:
-        unsubscribed = optouts.among(shop, (line.email for line in listing.recipients))
-        suppressed = optouts.suppressed(shop, (line.email for line in listing.recipients))
+        addresses = [line.email for line in listing.recipients]
+        opted_out = optouts.among(shop, addresses, agreed=listing.agreed)
+        suppressed = optouts.suppressed(shop, addresses)
         for line in listing.recipients:
-            if line.email.lower() in unsubscribed:
-                line.reason = "Unsubscribed through a link in one of this shop's mails."
-            else:
-                line.reason = suppressed.get(line.email, "")
+            line.reason = opted_out.get(line.email.lower()) or suppressed.get(line.email, "")
     return listing
 
 
@@ -182,6 +180,16 @@ def _apply_consent(listing: Listing, cells: list[list[Cell]], answers: Mapping[s
             source, reason = refusal
             line.reason = reason if source is line else f"On line {source.number}: {reason}"
             line.is_error = False
+    for person, said_of_them in people.items():
+        if isinstance(person, str):
+            if any(c.says is Says.NO and c.column != REASON_HEADING for _, c in said_of_them):
+                listing.refused.add(person)
+            elif person not in refusals and any(_agrees(cell) for _, cell in said_of_them):
+                listing.agreed.add(person)
+
+
+def _agrees(cell: Cell) -> bool:
+    return cell.says is Says.YES and consent.names_consent(cell.column, cell.value)
 
 
 def _refuses(cell: Cell, agreed: set[str]) -> bool:

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
 
+from django.db import transaction
 from django.db.models import Sum
 from django.utils import timezone
 from pydantic_core import to_json
 
 from leveling import Refused, Status, Submission, query
 from leveling.http import key_reused
+from orders import optouts
 from orders.campaigns.listing import Line, Listing
 from orders.commands.campaigns import CampaignMail, mail_recipient
 from orders.models import Campaign, LeftOut, RequestKey, Shop
@@ -50,7 +52,11 @@ def start_from(
     )
     people = [line.recipient for line in listing.recipients if line.recipient]
     request = ShopRequest(shop, key, body)
-    return RequestKey.answer(request, lambda _: _start(request, people, listing.left_out))
+    with transaction.atomic():
+        campaign = RequestKey.answer(request, lambda _: _start(request, people, listing.left_out))
+        if not is_retry:
+            optouts.follow_file(shop, refused=listing.refused, agreed=listing.agreed)
+    return campaign
 
 
 def progress(campaign: Campaign) -> Counter[Status]:

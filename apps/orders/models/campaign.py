@@ -79,6 +79,8 @@ class OptOut(models.Model):
     """Someone who wants no more marketing from a shop. It survives the erasure of their data."""
 
     pseudonym = models.CharField(max_length=35, primary_key=True)
+    # A campaign's file said so, and a later one may take it back. Otherwise they used the link.
+    from_file = models.BooleanField(db_default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

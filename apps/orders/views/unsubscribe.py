@@ -23,6 +23,6 @@ def unsubscribe(request: HttpRequest, slug: str, token: str) -> HttpResponse:
         raise Http404 from None
     if request.method == "POST":
         optouts.opt_out(pseudonym)
-    done = optouts.is_opted_out(pseudonym)
+    done = optouts.has_used_link(pseudonym)
     with translation.override(browser_language(request, shop)):
         return page(request, shop, "unsubscribe.html", {"done": done})
