@@ -10,7 +10,7 @@ STATUSES = """
     FROM leveling_operation LEFT JOIN leveling_outbox ON operation_id = id
     WHERE leveling_operation.step_id IS NULL AND leveling_operation.command NOT IN (
         SELECT command FROM leveling_schedule WHERE command <> 'drill.tick')
-        AND leveling_operation.command <> 'leveling.mail.event'
+        AND leveling_operation.command NOT IN ('leveling.mail.event', 'webhook.deliver')
 """
 TICKS = """
     SELECT floor(date_part('epoch', due_at))::bigint, id::text FROM leveling_operation

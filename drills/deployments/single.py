@@ -189,6 +189,7 @@ class Deployment:
             "MAIL_PER_SECOND": str(MAIL_PER_SECOND),
             "MAIL_CONCURRENCY": str(MAIL_CONCURRENCY),
             "ANYMAIL_WEBHOOK_SECRET": events.PASSWORD,
+            "WEBHOOK_ALLOWED_NETWORKS": LOOPBACK,
             "WEB_WORKERS": "1",
             "UVICORN_WORKERS": "1",  # its name in 0.1.0, which the upgrade drill runs
             # Whatever the shell names, a drill sends no alert and no trace anywhere.

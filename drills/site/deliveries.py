@@ -1,25 +1,25 @@
-"""Calls to the servers of tenants. A tenant's server is down while `drill_outage` names it."""
+"""A command that publishes a webhook to its tenant, in the transaction of its effect."""
 
-from django.db import connection
+import json
+import sys
 
 from drills.site.commands import COMMANDS, OPTIONS, Item, upgrade, write
-from leveling import Dependency, Job, Limit, Priority, Unavailable, command
-
-servers = Dependency("drill-servers", concurrency=4, per_tenant=Limit(concurrency=2))
+from leveling import Job, Priority, batch_command, webhooks
 
 
-@command("drill.delivery", priority=Priority.LOW, dependency=servers, repeatable=True, **OPTIONS)
-def delivery(job: Job[Item]) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT 1 FROM drill_outage WHERE tenant = %s", [job.tenant])
-        if cursor.fetchone():
-            raise Unavailable("HTTP 503")
-
-
-@delivery.on_success
-def delivered(job: Job[Item], result: None) -> None:
-    write([job])
+@batch_command("drill.delivery", priority=Priority.LOW, **OPTIONS)
+def delivery(jobs: list[Job[Item]]) -> None:
+    write(jobs)
+    webhooks.publish_many(webhooks.Event("drill", job.payload.name, job.tenant) for job in jobs)
 
 
 delivery.upgrade(upgrade)
 COMMANDS["delivery"] = delivery
+
+
+def main() -> None:
+    """Read each tenant's URL, and make it that tenant's only endpoint."""
+    for tenant, url in json.load(sys.stdin).items():
+        for endpoint in webhooks.endpoints_of(tenant):
+            webhooks.remove_endpoint(endpoint)
+        webhooks.add_endpoint(url, tenant=tenant)

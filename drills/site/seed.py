@@ -1,4 +1,4 @@
-"""Make the drill's tables, a shop and a quiz, and print their keys."""
+"""Make the drill's table, a shop and a quiz, and print their keys."""
 
 import json
 
@@ -11,7 +11,6 @@ from quizzes.samples import create_sitting
 def main(pupils: int) -> None:
     with connection.cursor() as cursor:
         cursor.execute("CREATE TABLE drill_effect (place bigserial, name text, build text)")
-        cursor.execute("CREATE TABLE drill_outage (tenant text PRIMARY KEY)")
     sitting = create_sitting(pupils)
     seeded = {"answers": sitting.right_answers, "attempts": sitting.attempts}
     print(json.dumps({"shop_key": create_shop()[1], **seeded}))

@@ -3,9 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.listener import LOOPBACK, Listener
 from tests.support.providers import SmtpServer
 from tests.support.waiting import wait_until
-from tests.support.webhooks import LOOPBACK, Listener
 
 
 @pytest.mark.parametrize("cached", [False])
