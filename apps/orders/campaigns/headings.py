@@ -29,7 +29,7 @@ class SeveralAddresses(ValueError):
 
 def words(text: str) -> str:
     """Lower-case words with no accent: "_emailBlacklisted" gives "email blacklisted"."""
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text.strip()[:200]))
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.strip()[:200]))
     return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", plain).lower()))
 
 

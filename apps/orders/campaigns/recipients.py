@@ -86,7 +86,7 @@ def _read_lines(table: Table, listing: Listing) -> list[list[Cell]]:
     personal = {index for indexes in table.columns.values() for index in indexes}
     kinds = {i: consent.kind_of(text) for i, text in enumerate(table.headings) if i not in personal}
     named = [i for i, kind in kinds.items() if kind not in {Kind.OTHER, Kind.UNRELATED}]
-    names = dict(enumerate(table.headings))
+    names = dict(enumerate(map(_tidy, table.headings)))
     cells, filled = [], set()
     for number, row in table.rows():
         if len(listing.lines) == MAX_RECIPIENTS:
@@ -97,7 +97,7 @@ def _read_lines(table: Table, listing: Listing) -> list[list[Cell]]:
             others = (i for i in range(len(row)) if kinds.get(i, Kind.OTHER) is Kind.OTHER)
             columns = [*named, *(i for i in others if i not in personal)]
         for index in columns:
-            value = cell_at(row, index)[:200]
+            value = _tidy(cell_at(row, index)[:200])
             column = names.get(index) or f"number {index + 1}"
             says = consent.says(kinds.get(index, Kind.OTHER), value)
             if says is not Says.NOTHING:

@@ -146,3 +146,9 @@ def test_a_dry_run_as_json_names_every_line_that_is_left_out(tmp_path):
     answer = dry_run("--leave-out", "Status=gone")
     assert answer["recipients"] == [{"email": "yes@example.com", "name": "Ana"}]
     assert [line["line"] for line in answer["left_out"]] == [3, 4]
+
+
+def test_letters_mean_the_same_however_they_are_encoded():
+    values = ["fid\u00e8le", "fide\u0300le", "\uff41\uff43\uff54\uff49\uff56\uff45"]
+    listing = listing_with("E\u0301tat", *values, answers={"\u00c9tat=fid\u00e8le": True})
+    assert mailed(listing) == [2, 3, 4]
