@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 from leveling.core import registry
 from leveling.core.states import Status
 from leveling.db import clock
+from leveling.db.row_locks import giving_way
 from leveling.db.sql import atomic
 from leveling.models import DeadLetter, Operation, OutboxEntry, Step
 from leveling.models.outbox import BEGUN
@@ -70,7 +71,24 @@ def end_among(
 
 
 def lock(entries: QuerySet[OutboxEntry]) -> dict[UUID, str]:
-    """Lock entries, after their ordering keys. Returns the key of each that still matches."""
+    """Lock entries, after their ordering keys. Returns the key of each that still matches.
+
+    A run is locked with the steps that would end with it. A step that is ending holds its own
+    lock and waits for its run's, to wake it. So this gives way to such a step.
+    """
+    if _runs_among(entries).exists():
+        return giving_way(partial(_lock_with_steps, entries))
+    return _lock(entries)
+
+
+def _lock_with_steps(entries: QuerySet[OutboxEntry]) -> dict[UUID, str]:
+    locked = _lock(entries)
+    if runs := list(_runs_among(entries).values_list("pk", flat=True)):
+        _lock_with_steps(_cancellable_steps(runs).exclude(BEGUN))
+    return locked
+
+
+def _lock(entries: QuerySet[OutboxEntry]) -> dict[UUID, str]:
     keys = entries.exclude(ordering_key="").values_list("ordering_key", flat=True)
     held = ordering.lock(dict.fromkeys(keys, 0))
     locked = dict(entries.select_for_update().order_by("pk").values_list("pk", "ordering_key"))
@@ -84,13 +102,21 @@ def _close_runs(runs: list[UUID], ending: Status) -> None:
         Step.objects.filter(run_id__in=secret).update(data=None)
     if ending == Status.SUCCEEDED:
         return
-    cancellable = [name for name, command in registry.commands.items() if command.cancellable]
-    steps = list(Step.objects.filter(run_id__in=runs).values_list("pk", flat=True))
-    left = OutboxEntry.objects.filter(step_id__in=steps, command__in=cancellable)
+    left = _cancellable_steps(runs)
     end_among(left.values_list("pk", flat=True), left.exclude(BEGUN), Status.CANCELLED, RUN_ENDED)
     # One that is locked may be ending, and waiting for its run's lock to wake it.
     begun = left.select_for_update(skip_locked=True).values_list("pk", flat=True)
     OutboxEntry.objects.filter(pk__in=list(begun)).update(stop_requested=True)
+
+
+def _cancellable_steps(runs: list[UUID]) -> QuerySet[OutboxEntry]:
+    cancellable = [name for name, command in registry.commands.items() if command.cancellable]
+    steps = list(Step.objects.filter(run_id__in=runs).values_list("pk", flat=True))
+    return OutboxEntry.objects.filter(step_id__in=steps, command__in=cancellable)
+
+
+def _runs_among(entries: QuerySet[OutboxEntry]) -> QuerySet[OutboxEntry]:
+    return entries.filter(command__in=list(filter(_is_workflow, registry.commands)))
 
 
 def _is_workflow(name: str) -> bool:

@@ -19,6 +19,7 @@ from leveling.core.outcomes import LeaseLost, Skip, Unavailable
 from leveling.core.states import Status
 from leveling.core.steps import Waiting
 from leveling.db.sql import atomic, is_outage, retry_on_outage
+from leveling.models import OutboxEntry
 from leveling.outbox import ending, transitions
 from leveling.processes import presence
 from leveling.worker.failures import store_decisions
@@ -125,4 +126,6 @@ class Batch:
         return {id: self.entries[id].ordering_key for id in ids}
 
     def _end(self, keys: dict[UUID, str], status: Status, epoch: UUID | None, **more: Any) -> int:
+        if self.command.workflow and status != Status.SUCCEEDED:
+            ending.lock(OutboxEntry.objects.filter(pk__in=list(keys)))
         return ending.end(keys, status, epoch=epoch, taken_at=self.taken_at, **more)

@@ -8,11 +8,11 @@ from django.db import transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from leveling import Status, StepFailed
+from leveling import Skip, Status, StepFailed
 from leveling.core import registry
 from leveling.deadletters import replay, resolve
-from leveling.models import DeadLetter, Operation, OutboxEntry
-from leveling.outbox import delays
+from leveling.models import DeadLetter, Failure, Operation, OutboxEntry
+from leveling.outbox import delays, interventions, transitions
 from leveling.recovery import recover
 from leveling.testing import drain
 from leveling.worker import claims
@@ -211,3 +211,37 @@ def test_whatever_happens_to_messages_and_workers_each_step_is_done_once(clock, 
         assert operation(id).result == ["FIRST", *"ABC", "Z"]
         assert (sorted(written()), written()[-1]) == (["a", "b", "c", "first", "z"], "z")
         transaction.set_rollback(True)
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("how", ["code", "operator", "skip"])
+def test_a_run_may_be_cancelled_while_the_run_that_it_called_is_ending(how):
+    inside, go_on = threading.Event(), threading.Event()
+
+    def finish(run):
+        inside.set()
+        go_on.wait(60)
+
+    def call(run):
+        if how == "skip" and inside.is_set():
+            raise Skip("no longer wanted")
+        run.call("inner", inner, Note())
+
+    inner, outer = declare_workflow(finish, "test.inner"), declare_workflow(call)
+    id = submit(outer, "a")
+    execute(outer.name, *send(outer))
+    cancel = {
+        "code": lambda: outer.cancel(id=id),
+        "operator": lambda: interventions.cancel([id], description="one", **BY),
+        "skip": lambda: transitions.wake([id]) and execute(outer.name, *send(outer)),
+    }[how]
+    [epoch] = send(inner)
+    worker = in_thread(lambda: execute(inner.name, epoch))
+    inside.wait(60)
+    cancelling = in_thread(cancel)
+    wait_until(someone_waits_for_a_lock)
+    go_on.set()
+    assert worker.result(60) and cancelling.result(60)
+    endings = dict(Operation.objects.values_list("command", "ending"))
+    assert endings == {outer.name: Status.CANCELLED, inner.name: Status.SUCCEEDED}
+    assert not Failure.objects.exists()
