@@ -6,14 +6,17 @@ import signal
 import socket
 import sys
 import traceback
-from contextlib import suppress
+from functools import partial
 from pkgutil import resolve_name
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces, Loops
 from granian.http import HTTP1Settings
 from granian.log import LogLevels
+
+from config.server import scheduling
 
 WORKERS = os.environ.get("WEB_WORKERS", "2")
 MOST_HEADER_BYTES = 256 * 1024
@@ -54,31 +57,21 @@ def serve(factory: str, host: str, port: int, workers: int) -> None:
         signal.raise_signal(signal.SIGTERM)
 
     signal.signal(signal.SIGUSR1, stop_after_failure)
-    server.serve(target_loader=load)
+    with NamedTemporaryFile() as claims:
+        server.serve(target_loader=partial(load, claims.name, workers))
     if failures:
         sys.exit("The site could not be loaded.")
 
 
-def load(factory: str) -> Any:
+def load(claims: str, workers: int, factory: str) -> Any:
     """Runs in each process. One that only exits would be started again, for ever."""
-    _let_threads_finish_their_turn()
+    scheduling.tune(claims, workers)
     try:
         return resolve_name(factory)()
     except Exception:
         traceback.print_exc()
         os.kill(os.getppid(), signal.SIGUSR1)
         sys.exit(1)
-
-
-def _let_threads_finish_their_turn() -> None:
-    """A request passes between four threads. Normally each one that wakes interrupts the last.
-
-    With this policy of Linux, the last one first passes on all the requests that it has.
-    """
-    if sys.platform == "linux":
-        with suppress(OSError):
-            if os.sched_getscheduler(0) == os.SCHED_OTHER:
-                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 if __name__ == "__main__":

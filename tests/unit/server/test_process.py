@@ -4,6 +4,7 @@ import subprocess
 import sys
 from subprocess import PIPE, STDOUT
 
+import psutil
 import pytest
 
 from config.stack.ports import fetch, free_port
@@ -69,3 +70,23 @@ def test_no_path_is_logged_even_at_the_finest_level():
         finally:
             server.terminate()
         assert "personal-link" not in server.stdout.read()
+
+
+@pytest.mark.skipif(sys.platform != "linux" or psutil.cpu_count() < 2, reason="needs two cores")
+def test_processes_divide_the_cores_and_a_new_one_gets_those_of_the_one_that_died(tmp_path):
+    (tmp_path / "small.py").write_text(NOTES_ITS_END)
+    options = [f"--port={free_port()}", "--workers=2", "small:application"]
+    cores = sorted(os.sched_getaffinity(0))
+
+    def divided(gone=None):
+        children = psutil.Process(server.pid).children()
+        bound = [each for each in children if each != gone and each.cpu_affinity() != cores]
+        return sorted(each.cpu_affinity() for each in bound) == [cores[::2], cores[1::2]] and bound
+
+    with subprocess.Popen([*SERVE, *options], cwd=tmp_path) as server:
+        try:
+            first, _ = wait_until(divided)
+            first.kill()
+            assert wait_until(lambda: divided(gone=first))
+        finally:
+            server.terminate()

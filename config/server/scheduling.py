@@ -1,0 +1,35 @@
+"""How Linux runs the four threads through which a request passes in a web process."""
+
+import fcntl
+import os
+import sys
+from contextlib import suppress
+
+
+def tune(claims: str, processes: int) -> None:
+    """For a process that has no threads yet. `claims` is a file that its siblings have too."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            _let_threads_finish_their_turn()
+        with suppress(OSError):
+            _keep_to_own_cores(claims, processes)
+
+
+def _let_threads_finish_their_turn() -> None:
+    """Normally a thread that wakes interrupts the last one, which has more to pass on."""
+    if os.sched_getscheduler(0) == os.SCHED_OTHER:
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
+def _keep_to_own_cores(claims: str, processes: int) -> None:
+    """Or a thread often waits behind another process's, while the core that it left is idle."""
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < processes:
+        return
+    # Never closed: the lock lasts as long as the process, and then its successor gets it.
+    file = os.open(claims, os.O_WRONLY)
+    for share in range(processes):
+        with suppress(BlockingIOError):
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, share)
+            os.sched_setaffinity(0, cores[share::processes])
+            break
