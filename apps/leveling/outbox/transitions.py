@@ -308,16 +308,12 @@ def wake(ids: Iterable[UUID]) -> int:
 
 def pass_watch_or_wake(steps: list[UUID]) -> int:
     """Waiting -> ready, for the runs of those steps that have no other entry to watch."""
-    woken = run_by_index(
-        f"""WITH watched AS ({watching.WATCH})
-            UPDATE leveling_outbox SET stage = 'ready', {_AT_THE_BACK}
-            WHERE stage = 'waiting' AND operation_id = ANY(ARRAY(
-                SELECT run_id FROM leveling_step
-                WHERE id = ANY(%(steps)s::uuid[]) AND id NOT IN (SELECT step_id FROM watched)))
-            RETURNING 1""",
-        steps=as_array(steps),
-    )
-    return len(woken)
+    # Not in one statement, which cannot both mark a run for its caller and wake it.
+    if not (ended := set(steps) - watching.watch(steps)):
+        return 0
+    runs = """stage = 'waiting' AND operation_id = ANY(ARRAY(
+        SELECT run_id FROM leveling_step WHERE id = ANY(%(steps)s::uuid[])))"""
+    return _make_ready(_AT_THE_BACK, runs, steps=as_array(ended))
 
 
 def give_back(commands: list[str], cause: str, since: datetime) -> None:

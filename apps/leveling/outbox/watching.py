@@ -9,7 +9,7 @@ from uuid import UUID
 from leveling.db.sql import as_array, run_by_index
 
 # The last submitted is likely to end last. One that is locked may be ending just now.
-WATCH = """
+_WATCH = """
     UPDATE leveling_outbox SET watched = true WHERE operation_id = ANY(ARRAY(
         SELECT last.operation_id FROM unnest(%(steps)s::uuid[]) AS step, LATERAL (
             SELECT operation_id FROM leveling_outbox WHERE step_id = step
@@ -20,4 +20,4 @@ WATCH = """
 
 def watch(steps: list[UUID]) -> set[UUID]:
     """Returns the steps that had an entry to mark."""
-    return {step for (step,) in run_by_index(WATCH, steps=as_array(steps))} if steps else set()
+    return {step for (step,) in run_by_index(_WATCH, steps=as_array(steps))} if steps else set()
