@@ -15,6 +15,18 @@ from leveling.backends.celery.adoption import adopt
 OURS = "leveling.backends.celery.Task"
 
 
+def add(a, b):
+    return a + b
+
+
+def total(numbers):
+    return sum(numbers)
+
+
+def fail(*_):
+    raise KeyError("no")
+
+
 def make_app(task_cls=OURS, **settings):
     app = Celery("shop", broker="memory://", task_cls=task_cls, fixups=[], set_as_current=False)
     app.conf.update({"result_backend": "django-db", "broker_write_url": "memory://"} | settings)

@@ -109,9 +109,9 @@ def _state(each: StepProgress, run: Operation) -> tuple[str, str]:
     if each.is_open and each.is_timed:
         return "ended with the run" if run.ending else "waiting", ""
     if each.is_open:
-        return f"{step.size - each.stages.total():,} of {step.size:,} ended", ""
+        return f"{each.size - each.stages.total():,} of {each.size:,} ended", ""
     if each.failed:
-        return f"{each.failed:,} of {step.size:,} failed", "warn"
+        return f"{each.failed:,} of {each.size:,} failed", "warn"
     if step.kind == StepKind.WAIT:
         timed_out = step.due_at and step.ended_at and step.ended_at >= step.due_at
         return ("timed out", "warn") if timed_out else ("signalled", "good")

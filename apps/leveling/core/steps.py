@@ -17,6 +17,14 @@ class StepKind(StrEnum):
     MAP = "map"
     SLEEP = "sleep"
     WAIT = "wait"
+    TASK = "task"
+    GROUP = "group"
+    CHORD = "chord"
+    LINK = "link"
+
+
+GROWING = (StepKind.TASK, StepKind.GROUP, StepKind.CHORD, StepKind.LINK)
+"""The steps of a Celery canvas. Their own work adds to them, so they have no size."""
 
 
 class Ended(NamedTuple):

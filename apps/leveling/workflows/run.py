@@ -52,7 +52,7 @@ class Run(Generic[P]):
         self.to_submit: list[tuple[StepState, Declaration[Any], list[Any]]] = []
         self.awaited: StepState | None = None
         self._now = job.now
-        self._stored = stored
+        self.stored = stored
         self._operations_of = operations_of
         self._names: set[str] = set()
 
@@ -151,8 +151,7 @@ class Run(Generic[P]):
     def _results(
         self, step: StepState, command: Declaration[Any], collect_failures: bool
     ) -> list[Any]:
-        if self.awaited or step.open:
-            self._suspend(step)
+        wait_until_ended(self, step)
         operations = [step.only] if step.only else self._operations_of(step) if step.size else []
         return read_results(step, operations, command.returns, collect_failures=collect_failures)
 
@@ -167,7 +166,7 @@ class Run(Generic[P]):
         if (step.started_at, step.ended_at) != before:
             self.changed.append(step)
         if step.ended_at is None:
-            self._suspend(step)
+            _suspend(self, step)
         return step
 
     def _step(self, kind: StepKind, name: str) -> StepState:
@@ -183,7 +182,7 @@ class Run(Generic[P]):
                 f"a run may have up to {MOST_STEPS:,} steps: use `map`, or a new run"
             )
         self._names.add(name)
-        return self._stored.get((kind, name)) or StepState(uuid7(), self.id, kind, name)
+        return self.stored.get((kind, name)) or StepState(uuid7(), self.id, kind, name)
 
     def _time(self, name: str, span: timedelta | None, until: datetime | None) -> datetime:
         try:
@@ -191,6 +190,12 @@ class Run(Generic[P]):
         except Refused as refusal:
             raise HandlerError(f"step {name!r}: {refusal.detail}") from None
 
-    def _suspend(self, step: StepState) -> NoReturn:
-        self.awaited = self.awaited or step
-        raise Suspended
+
+def wait_until_ended(run: Run[Any], step: StepState) -> None:
+    if run.awaited or step.open:
+        _suspend(run, step)
+
+
+def _suspend(run: Run[Any], step: StepState) -> NoReturn:
+    run.awaited = run.awaited or step
+    raise Suspended

@@ -1,11 +1,26 @@
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from celery import Celery
 from celery.utils.nodenames import gethostname
 from celery.utils.time import maybe_iso8601, maybe_make_aware
 from kombu import serialization
 from pydantic import BaseModel
+
+
+class Place(BaseModel):
+    """Where a task of a chain, a group or a chord stands in its run."""
+
+    root: UUID
+    """The outermost run."""
+    run: UUID
+    step: UUID
+    path: str
+    """Tells it from the other tasks of its step. Its retries have the same."""
+    number: int | None = None
+    """Of its step, if what follows it gets a step of its own."""
+    in_header: bool = False
 
 
 class Message(BaseModel):
@@ -19,6 +34,7 @@ class Message(BaseModel):
     priority: int | None = None
     module: str = ""
     """Where the task is defined, for a worker that has not imported it."""
+    place: Place | None = None
 
     def request(self, *, redelivered: bool = False) -> dict[str, Any]:
         """As a Celery worker makes it."""

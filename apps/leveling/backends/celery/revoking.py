@@ -15,7 +15,6 @@ from celery.utils.functional import maybe_list
 from pydantic import BaseModel
 
 from leveling.api import Command, command
-from leveling.backends.celery import chords
 from leveling.backends.celery.message import Message
 from leveling.backends.celery.task import Unsupported, takes_whole
 from leveling.backends.celery.time_limits import stores_errors
@@ -50,8 +49,7 @@ def declare(catalogue: "Catalogue") -> Command[Revocation]:
             message = Message.model_validate_json(call.payload)
             cancelled = cancel.cancel(registry.commands[call.command], calls.filter(pk=call.pk))
             if cancelled and (task := app.tasks.get(message.task)):
-                with chords.counting_once(task.backend):
-                    announce(task, Context(message.request()), expired=False)
+                announce(task, message, expired=False)
         known = isinstance(app.backend, DisabledBackend) or calls.exists()
         if not known and app.backend.get_state(id) == states.PENDING:
             app.backend.mark_as_revoked(id, "revoked")
@@ -116,7 +114,11 @@ def _revoked_beside(message: _Message) -> set[UUID]:
     return {id for (id,) in revoked}
 
 
-def announce(task: Any, request: Context, *, expired: bool) -> None:
+def announce(task: Any, message: Message, *, expired: bool) -> None:
+    request = Context(message.request())
+    if message.place and message.place.in_header:
+        # Its run finds that the part is missing, and the result backend has no count to lower.
+        request.chord = None
     task.backend.mark_as_revoked(
         request.id,
         "expired" if expired else "revoked",

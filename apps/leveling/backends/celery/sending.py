@@ -10,11 +10,12 @@ from celery.exceptions import NotRegistered
 from kombu import Connection, Producer
 
 from leveling.api import Command
-from leveling.backends.celery import chords, execution, support
+from leveling.backends.celery import attempt, support
+from leveling.backends.celery.canvas import ONLY_SOME
 from leveling.backends.celery.catalogue import Catalogue
 from leveling.backends.celery.message import Message, encode, moment
+from leveling.backends.celery.outgoing import Call, Outgoing
 from leveling.backends.celery.task import Unsupported, is_ours, takes_whole
-from leveling.core.submission import Submission
 from leveling.db import clock
 
 
@@ -34,29 +35,28 @@ def send_task(
     task = options.get("task_type") or app.tasks.get(name)
     if task is None and takes_whole(app):
         raise NotRegistered(name)
-    if task is None or not is_ours(task) or _continues_on_a_celery_worker(app, options):
+    if task is None or not is_ours(task):
+        _check_it_may_leave(name, options)
+        return celerys_own(name, args, kwargs, **options)
+    if attempt.continues_on_a_celery_worker(app, options):
         return celerys_own(name, args, kwargs, **options)
     try:
         route = _route(task, args, kwargs, options)
         support.check_call(task, route)
-        if route.get("chord"):
-            chords.check_part(task, route)
         command = catalogue.command_for(task, route)
     except Unsupported as what:
         raise Unsupported(f"Task {name!r}: Leveling does not support {what}.") from None
     _count_from_the_database_clock(options)
     options |= {"queue": route["queue"], "priority": route.get("priority")}
-    options["producer"] = OutboxProducer(task, command, route["queue"].name)
-    return celerys_own(name, args, kwargs, **options)
+    producer = OutboxProducer(task, command, route["queue"].name, options)
+    return celerys_own(name, args, kwargs, **options | {"producer": producer})
 
 
-def _continues_on_a_celery_worker(app: Any, options: dict[str, Any]) -> bool:
-    """Its retry or replacement stays on the broker, where no rollback can take it back."""
-    running = app.current_worker_task
-    if not running or running.app is not app or running.request.is_eager or execution.in_a_job():
-        return False
-    replaces = options.get("replaced_task_nesting", 0) > running.request.replaced_task_nesting
-    return replaces or options["task_id"] == running.request.id
+def _check_it_may_leave(name: str, options: dict[str, Any]) -> None:
+    running = attempt.current.get()
+    place = running.message.place if running else None
+    if place and place.in_header and (options.get("chord") or options.get("chain")):
+        raise Unsupported(ONLY_SOME.format(name))
 
 
 def _route(task: Any, args: Any, kwargs: Any, options: dict[str, Any]) -> dict[str, Any]:
@@ -79,11 +79,14 @@ def _count_from_the_database_clock(options: dict[str, Any]) -> None:
 class OutboxProducer(Producer):
     """Takes the message that Celery has built, between its two signals of publishing."""
 
-    def __init__(self, task: Any, command: Command[Message], queue: str) -> None:
+    def __init__(
+        self, task: Any, command: Command[Message], queue: str, options: dict[str, Any]
+    ) -> None:
         super().__init__(_unused_connection(), auto_declare=False)
         self.task = task
         self.command = command
         self.queue = queue
+        self.options = options
 
     def publish(self, body: Any, *, headers: Any, **properties: Any) -> None:  # type: ignore[override]
         if "task" not in headers:
@@ -99,7 +102,7 @@ class OutboxProducer(Producer):
             module=self.task.__module__,
         )
         at = moment(self.task.app, headers["eta"])
-        execution.submit(self.command, Submission(message, reference=message.id, at=at))
+        attempt.submit(Outgoing([Call(self.command, message, at)], self.options))
 
 
 @cache

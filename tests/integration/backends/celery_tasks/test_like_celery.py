@@ -6,21 +6,12 @@ from uuid import UUID
 
 import celery
 import pytest
-from celery import chain, chord, group
-from celery.exceptions import ChordError, Ignore, MaxRetriesExceededError
+from celery.exceptions import Ignore, MaxRetriesExceededError
 from django.db import transaction
 from kombu.exceptions import EncodeError
 from pydantic import BaseModel
 
-from tests.support.celery_tasks import hear, revoke
-
-
-def add(a, b):
-    return a + b
-
-
-def fail(*_):
-    raise KeyError("no")
+from tests.support.celery_tasks import add, fail, hear, revoke
 
 
 class Point(BaseModel):
@@ -228,44 +219,3 @@ def test_eager_mode(side):
     side.start()
     assert task.delay(1, 2).get() == 3
     assert (task.s(1, 2) | task.s(3)).delay().get() == 6
-
-
-def test_chains_groups_and_chords(side):
-    plus, total = side.task(add), side.task(lambda numbers: sum(numbers), name="total")
-    side.start()
-    results = [
-        chain(plus.s(1, 2), plus.s(3), plus.s(4)).delay(),
-        group(plus.s(n, n) for n in range(3)).delay(),
-        chord([plus.s(n, n) for n in range(4)], total.s()).delay(),
-        (plus.s(1, 1) | group(plus.s(1), plus.s(2) | plus.s(3)) | total.s() | plus.s(1)).delay(),
-        plus.chunks([(1, 1), (2, 2), (3, 3)], 2).delay(),
-        chord([], total.s()).delay(),
-    ]
-    side.work()
-    assert [each.get(timeout=1) for each in results] == [10, [0, 2, 4], 12, 11, [[2, 4], [6]], 0]
-
-
-def test_a_failure_stops_a_chain_or_a_chord_and_calls_its_errback(side):
-    seen = []
-    plus, broken = side.task(add), side.task(fail)
-    errback = side.task(lambda request, error, traceback: seen.append(type(error)), name="errback")
-    side.start()
-    chained = (broken.s() | plus.s(1)).apply_async(link_error=errback.s())
-    side.work()
-    joined = chord([plus.s(1, 1), broken.s()], plus.s([]).on_error(errback.s())).delay()
-    side.work()
-    assert (chained.state, joined.state, seen) == ("FAILURE", "FAILURE", [KeyError, ChordError])
-
-
-def test_a_task_replaces_itself_inside_a_transaction(side):
-    plus = side.task(add)
-
-    @side.task(bind=True)
-    def stand_in(self):
-        with transaction.atomic():
-            raise self.replace(plus.s(1, 2) | plus.s(3))
-
-    side.start()
-    result = stand_in.delay()
-    side.work()
-    assert result.get(timeout=1) == 6

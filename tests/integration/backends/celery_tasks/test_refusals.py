@@ -7,10 +7,7 @@ from celery.schedules import schedule
 
 from leveling.backends.celery import Unsupported, support
 from leveling.models import Operation
-
-
-def add(a, b):
-    return a + b
+from tests.support.celery_tasks import add
 
 
 def test_all_that_is_unsupported_is_named_at_start_up(ours):
@@ -52,7 +49,7 @@ def test_an_unsupported_call_is_named_and_nothing_is_written(ours):
         "'nowhere'": lambda: task.apply_async((1, 2), queue="nowhere"),
         "priority": lambda: task.apply_async((1, 2), queue="low", priority=3),
         "rate_limit": lambda: limited.apply_async((1, 2), priority=3),
-        "ignore_result": lambda: chord([task.s(1, 2).set(ignore_result=True)], task.s(1)).delay(),
+        "'absent'": lambda: chord([task.s(1, 2), task.s(1, 2).set(queue="absent")])(task.s(1)),
         "terminate": lambda: task.AsyncResult("x").revoke(terminate=True),
         "ping": ours.app.control.ping,
         "purge": ours.app.control.purge,

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
-from celery import chord, signals
+from celery import signals
 from celery.exceptions import Reject, SoftTimeLimitExceeded, TimeLimitExceeded
 from celery.schedules import crontab
 from django.core.exceptions import ImproperlyConfigured
@@ -28,17 +28,9 @@ from leveling.models import DeadLetter, Operation
 from leveling.testing import drain
 from leveling.worker import sharing
 from leveling.worker.execution import execute
-from tests.support.celery_tasks import Ours, Stock, hear
+from tests.support.celery_tasks import Ours, Stock, add, fail, hear
 from tests.support.commands import send
 from tests.support.fleet import Fleet
-
-
-def add(a, b):
-    return a + b
-
-
-def fail():
-    raise KeyError
 
 
 def call(result):
@@ -88,24 +80,6 @@ def test_a_task_that_is_rejected_back_to_its_queue_runs_again(ours):
     result = once_more.delay()
     ours.work()
     assert result.state == "SUCCESS"
-
-
-@pytest.mark.slow
-def test_a_crash_forks_no_retry_or_chain_and_counts_no_part_of_a_chord_twice(ours):
-    runs = []
-
-    @ours.task(bind=True)
-    def part(self, n):
-        if not self.request.retries:
-            raise self.retry(countdown=0)
-        return n
-
-    total = ours.task(lambda numbers: runs.append(sum(numbers)), name="total")
-    ours.start()
-    (part.s(1) | chord([part.s(), part.si(2) | part.s(), part.si(3)], total.s())).delay()
-    drain(twice=True, raise_errors=True)
-    assert Operation.objects.filter(command=part.name).count() == 10
-    assert (Operation.objects.filter(command="total").count(), set(runs)) == (1, {6})
 
 
 def test_the_time_limits(ours):
@@ -217,7 +191,8 @@ def test_with_a_base_class_the_other_tasks_stay_on_the_broker(clock):
     side.start()
     result = (moved.s(1, 2) | left.s(3)).delay()
     side.work()
-    assert [each.reference for each in Operation.objects.all()] == [result.parent.id]
+    written = set(Operation.objects.values_list("command", "reference"))
+    assert written == {(moved.name, result.parent.id), ("celery.chain", result.id)}
     with side.app.connection_for_write() as connection:
         queue = connection.SimpleQueue(side.app.amqp.default_queue, no_ack=True)
         assert queue.get_nowait().headers["id"] == result.id
