@@ -108,7 +108,7 @@ def run_pool(queue: str, concurrency: int, name: str) -> int:
         queues=[work_queue(queue).name],
         pool_cls="prefork",
         concurrency=concurrency,
-        loglevel="INFO",
+        loglevel=_prepare_logging(),
         heartbeat_interval=10,
         without_gossip=True,
         without_mingle=True,
@@ -120,6 +120,16 @@ def run_pool(queue: str, concurrency: int, name: str) -> int:
     with daemon.logging_errors("sign off"):
         presence.leave(Process.Kind.WORKER)
     return worker.exitcode or 0
+
+
+def _prepare_logging() -> int:
+    """Returns the level that Celery is to give the root logger: the project's, if it has one."""
+    root, celery = logging.getLogger(), logging.getLogger("celery")
+    if not root.handlers:
+        return logging.INFO
+    # Celery's lines about a message count as the engine's.
+    celery.setLevel(celery.level or logger.getEffectiveLevel())
+    return root.level or logging.DEBUG
 
 
 def _finish_calls(exitcode: int, **_: Any) -> None:
