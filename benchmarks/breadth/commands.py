@@ -37,7 +37,7 @@ def running(watch: Stopwatch, count: int, tenants: int) -> Iterator[Figure]:
 
 
 def make_dead_letters(watch: Stopwatch, count: int) -> Iterator[Figure]:
-    database.empty("bench_probe")
+    database.empty("bench_probe", "leveling_deadletter", "leveling_affectedoperation")
     controls.pause(fragile.name, by="benchmark")
     fragile.submit_many(Submission(Probe(number=n), key=str(n)) for n in range(count))
 

@@ -1,20 +1,18 @@
 import asyncio
 import time
+from datetime import datetime
+from functools import lru_cache
 
-from django.db import connection
 from pydantic import BaseModel
 
 from benchmarks import probes
 from benchmarks.probes import AT_ONCE, STEPS
-from leveling import Dependency, Job, Limit, Reject, Run, Unavailable, command, workflow
+from leveling import Dependency, Job, Limit, Reject, Run, Unavailable, command, query, workflow
 
 TABLE = """
     CREATE TABLE bench_probe (
         turn bigserial, number int, line text, started_at double precision
     )
-"""
-_RECORD_IF_REPAIRED = """
-    INSERT INTO bench_probe (number, line, started_at) SELECT %s, %s, %s FROM bench_probe LIMIT 1
 """
 
 
@@ -40,10 +38,15 @@ def ordered(job: Job[Probe]) -> None:
 @command("probe.fragile", owner="benchmarks")
 def fragile(job: Job[Probe]) -> None:
     """Is a dead letter until the table holds a row, so that there is something to replay."""
-    with connection.cursor() as cursor:
-        cursor.execute(_RECORD_IF_REPAIRED, [job.payload.number, "", time.time()])
-        if not cursor.rowcount:
-            raise Reject("not repaired yet")
+    if not _is_repaired(job.now):
+        raise Reject("not repaired yet")
+    record(job.payload)
+
+
+@lru_cache(maxsize=1)
+def _is_repaired(at: datetime) -> bool:
+    """Asked once for a message, so that a replayed job costs what a plain one does."""
+    return bool(query("SELECT 1 FROM bench_probe LIMIT 1"))
 
 
 @command("probe.empty", owner="benchmarks", repeatable=True)

@@ -12,13 +12,13 @@ from leveling.core import registry
 from leveling.db import audit, clock
 from leveling.db.audit import NotDone
 from leveling.db.sql import atomic, run
-from leveling.deadletters import replay_pacing
+from leveling.deadletters import replay_pacing, replay_progress
 from leveling.dependencies import controls, permits
 from leveling.models import DeadLetter, Replay
 from leveling.outbox import wakeup
 
 MAX_FAILURES = 5
-MOST_PER_SECOND = 10_000
+MOST_PER_SECOND = 100_000
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def start(
     if obstacle := _obstacle({command for _, command, _ in chosen}):
         raise NotDone(obstacle)
     pks, _, operations = zip(*chosen, strict=True)
-    replay.total = DeadLetter.objects.filter(pk__in=pks).update(replay=replay)
+    replay.total = replay_progress.reserve(pks, replay.pk)
     replay.save(update_fields=["total"])
     detail = f"{replay.total:,} at {rate:g} a second: {description}"
     audit.record("replay", replay, by=by, reason=reason, detail=detail, operations=operations)

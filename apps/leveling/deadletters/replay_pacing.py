@@ -25,14 +25,13 @@ def running() -> QuerySet[Replay]:
     return Replay.objects.filter(state=Replay.State.RUNNING)
 
 
-def advance() -> bool:
-    """Release what has fallen due. Returns whether any replay is running."""
+def advance() -> list[int]:
+    """Release what has fallen due. Returns how many letters, for each replay that is running."""
     if not replay_progress.any_running():
-        return False
+        return []
     with atomic():
-        for replay in running().select_for_update(skip_locked=True):
-            _advance(replay)
-    return True
+        # Another relay may be serving them all just now.
+        return [_advance(each) for each in running().select_for_update(skip_locked=True)] or [0]
 
 
 def finish(replay: Replay, state: Replay.State) -> None:
@@ -41,22 +40,25 @@ def finish(replay: Replay, state: Replay.State) -> None:
     replay.save()
 
 
-def _advance(replay: Replay) -> None:
+def _advance(replay: Replay) -> int:
     replay.failed, in_line, upcoming = replay_progress.progress(replay.pk)
     if upcoming is None and not in_line:
-        return finish(replay, Replay.State.FINISHED)
+        finish(replay, Replay.State.FINISHED)
+        return 0
     if upcoming and replay.failed >= replay.max_failures:
         audit.record("stop replay", replay, by=audit.ENGINE, reason="the work is failing again")
-        return finish(replay, Replay.State.STOPPED)
+        finish(replay, Replay.State.STOPPED)
+        return 0
 
-    now = clock.read()
+    now, released = clock.read(), 0
     replay.next_at = max(replay.next_at, now - CATCH_UP)
     due = math.floor((now - replay.next_at).total_seconds() * replay.rate) + 1
     if upcoming and (count := min(due, _room(upcoming, replay, in_line, now))) > 0:
         released = _release(replay, count)
         replay.released += released
         replay.next_at += timedelta(seconds=released / replay.rate)
-    return replay.save(update_fields=["failed", "released", "next_at"])
+    replay.save(update_fields=["failed", "released", "next_at"])
+    return released
 
 
 def _room(name: str, replay: Replay, in_line: int, now: datetime) -> int:
@@ -77,6 +79,4 @@ def _room(name: str, replay: Replay, in_line: int, now: datetime) -> int:
 def _release(replay: Replay, count: int) -> int:
     letters = replay_progress.next_letters(replay.pk, count)
     transitions.replay(letters.values(), replay.pk)
-    return DeadLetter.objects.filter(pk__in=list(letters), state=WAITING).update(
-        state=DeadLetter.State.REPLAYED, resolved_at=clock.now()
-    )
+    return replay_progress.mark_replayed(letters)

@@ -28,6 +28,7 @@ class Relay:
         self.messages: list[Message] = []
         self.busy = False
         self._woken = False
+        self._replaying = False
         self._due_at = math.inf
         self._dispatcher = Dispatcher()
         self._withheld = Withheld()
@@ -35,13 +36,14 @@ class Relay:
     def step(self) -> None:
         _, due_in = delays.release()
         self._due_at = time.monotonic() + max(due_in, IN_VAIN_SECONDS)
-        any_replay = replay_pacing.advance()
+        replayed = replay_pacing.advance()
+        self._replaying = any(replayed)
         any_tenant_due = self._withheld.review()
         enough = {name: selection.plenty(c) for name, c in registry.commands.items()}
         ready = selection.count_ready(enough)
         decided = controls.load() if ready else Controls({})
         ready = {name: n for name, n in ready.items() if not decided.stops(registry.commands[name])}
-        self.busy = bool(ready) or any_replay or any_tenant_due
+        self.busy = bool(ready or replayed) or any_tenant_due
         self.messages = []
         if ready:
             self.broker.connect()
@@ -50,7 +52,8 @@ class Relay:
 
     def rest(self) -> None:
         """Wait for more work. A single item is sent at once, and a stream is sent in batches."""
-        if self.messages and all(map(_can_gather, self.messages)):
+        # A replay's next letters come only when these have ended.
+        if self.messages and not self._replaying and all(map(_can_gather, self.messages)):
             time.sleep(GATHER_SECONDS)
         elif self._woken and not self.messages:
             # During a spike it is woken all the time, while the windows are full or paused.
