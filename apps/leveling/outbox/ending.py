@@ -1,7 +1,7 @@
 """Ending operations, which is the only way that an entry leaves the outbox."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -32,6 +32,7 @@ def end(
     results: Mapping[UUID, str] | None = None,
     note: str = "",
     taken_at: datetime | None = None,
+    followers: Collection[UUID] = (),
 ) -> int:
     """End these operations, and unblock the work behind them. Call inside a transaction."""
     held = ordering.lock(dict.fromkeys(filter(None, ordering_keys.values()), 0))
@@ -42,6 +43,7 @@ def end(
         results=results or {},
         note=note,
         taken_at=taken_at,
+        followers=followers,
     )
     ordering.advance(held)
     steps = [each.watched_step for each in ended if each.watched_step]

@@ -1,6 +1,6 @@
 """Every change of an entry's stage, in the order of its life. No other file writes a stage."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 from uuid import UUID, uuid4
@@ -355,15 +355,18 @@ def end(
     results: Mapping[UUID, str],
     note: str,
     taken_at: datetime | None,
+    followers: Collection[UUID] = (),
 ) -> list[Ended]:
     """Any stage -> succeeded, cancelled or expired.
 
-    With no epoch, the caller must have locked the entries.
+    With no epoch, the caller must have locked the entries. `followers` are those of them that
+    the epoch holds only by holding the head of their ordering key.
     """
+    held = f"({HELD} OR operation_id = ANY(%(followers)s::uuid[]))" if followers else HELD
     ended = run_by_index(
         f"""
         WITH gone AS (
-            DELETE FROM leveling_outbox WHERE {_THESE} AND {HELD if epoch else "true"}
+            DELETE FROM leveling_outbox WHERE {_THESE} AND {held if epoch else "true"}
             RETURNING operation_id, watched
         )
         UPDATE leveling_operation
@@ -376,6 +379,7 @@ def end(
         """,
         ids=as_array(ids),
         epoch=epoch,
+        followers=as_array(followers),
         ending=str(ending),
         note=note,
         taken_at=taken_at,

@@ -60,6 +60,7 @@ class Batch:
     followers: dict[UUID, str] = field(default_factory=dict)
     """The ordering key of each entry that was read behind one of these, and is not claimed."""
     followers_done: int = 0
+    followers_expected: int = 0
     last_was_quick: bool = False
     reads_ahead: bool = True
 
@@ -68,7 +69,8 @@ class Batch:
         self.reads_ahead &= not any(entry.isolated for entry in self.entries.values())
         if self.command.repeatable:
             # A restore or older code may have marked it in doubt, but it is safe to repeat.
-            self.entries = {id: e._replace(in_doubt=False) for id, e in self.entries.items()}
+            doubted = [entry for entry in self.entries.values() if entry.in_doubt]
+            self.entries |= {entry.id: entry._replace(in_doubt=False) for entry in doubted}
 
     @property
     def starting_time_left(self) -> float:
@@ -80,10 +82,8 @@ class Batch:
     def complete(self, ids: Collection[UUID], results: Mapping[UUID, str]) -> None:
         """Call in the transaction of the effect, which is rolled back if the lease was lost."""
         behind = {id: self.followers[id] for id in ids if id in self.followers}
-        if behind and len(behind) != self._end(behind, Status.SUCCEEDED, None, results=results):
-            raise LeaseLost
-        keys = self._ordering_keys(id for id in ids if id not in behind)
-        if len(keys) != self._end(keys, Status.SUCCEEDED, self.epoch, results=results):
+        keys = self._ordering_keys(id for id in ids if id not in behind) | behind
+        if len(keys) != self._end(keys, Status.SUCCEEDED, results=results, followers=behind):
             raise LeaseLost
 
     def suspend_or_complete(self, runs: Mapping[UUID, Any]) -> None:
@@ -96,7 +96,7 @@ class Batch:
 
     def end_unstarted(self, ids: Iterable[UUID], status: Status, note: str) -> None:
         if keys := self._ordering_keys(ids):
-            self.retry_on_outage(atomic()(partial(self._end, keys, status, self.epoch, note=note)))
+            self.retry_on_outage(atomic()(partial(self._end, keys, status, note=note)))
 
     def fail(self, entry: Entry, error: BaseException, *, called: bool = False) -> None:
         """Settle one entry by the error that its handler or one of its hooks raised."""
@@ -125,7 +125,7 @@ class Batch:
     def _ordering_keys(self, ids: Iterable[UUID]) -> dict[UUID, str]:
         return {id: self.entries[id].ordering_key for id in ids}
 
-    def _end(self, keys: dict[UUID, str], status: Status, epoch: UUID | None, **more: Any) -> int:
+    def _end(self, keys: dict[UUID, str], status: Status, **more: Any) -> int:
         if self.command.workflow and status != Status.SUCCEEDED:
             ending.lock(OutboxEntry.objects.filter(pk__in=list(keys)))
-        return ending.end(keys, status, epoch=epoch, taken_at=self.taken_at, **more)
+        return ending.end(keys, status, epoch=self.epoch, taken_at=self.taken_at, **more)

@@ -20,7 +20,8 @@ from leveling.telemetry import tracing
 from leveling.worker import claims
 from leveling.worker.batch import Batch, job_of
 
-READ_AHEAD = 100
+LEAST_READ_AHEAD, MOST_READ_AHEAD = 100, 400
+"""Between these, a little more is read than the last transaction got through."""
 
 
 def claim_next(done: Batch, claimed: int, seconds: float) -> Batch | None:
@@ -37,8 +38,15 @@ def claim_next(done: Batch, claimed: int, seconds: float) -> Batch | None:
     if taken_at is None:
         return None
     held = {entry.id: entry for entry in heads}
+    growth = 2 if done.followers_done == len(done.followers) else 1.1
     return replace(
-        done, epoch=epoch, entries=held, taken_at=taken_at, followers={}, followers_done=0
+        done,
+        epoch=epoch,
+        entries=held,
+        taken_at=taken_at,
+        followers={},
+        followers_done=0,
+        followers_expected=int(done.followers_done * growth),
     )
 
 
@@ -47,10 +55,11 @@ def read_ahead(batch: Batch, heads: list[Job[Any]]) -> list[Job[Any]]:
     command = batch.command
     keys = [key for job in heads if (key := batch.entries[job.id].ordering_key)]
     # Debounced work can still be replaced, and a span is made only for what is claimed.
-    if not 0 < len(keys) <= READ_AHEAD // 2 or command.debounce or tracing.enabled():
+    if not 0 < len(keys) <= LEAST_READ_AHEAD // 2 or command.debounce or tracing.enabled():
         return []
     jobs, stopped = [], set()
-    for entry in entries.behind_heads(keys, READ_AHEAD // len(keys)):
+    wanted = min(max(batch.followers_expected, LEAST_READ_AHEAD), MOST_READ_AHEAD)
+    for entry in entries.behind_heads(keys, wanted // len(keys)):
         if entry.ordering_key not in stopped and (job := _ordinary_job(batch, entry)):
             jobs.append(job)
             batch.followers[job.id] = entry.ordering_key

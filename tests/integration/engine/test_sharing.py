@@ -10,8 +10,9 @@ from django.db import OperationalError, connection, transaction
 from leveling import Job, Reject, Status, batch_command, query
 from leveling.core import registry
 from leveling.models import Failure, OrderingLock
+from leveling.outbox import transitions
 from leveling.testing import drain
-from leveling.worker import sharing
+from leveling.worker import followers, sharing
 from tests.support.commands import (
     Note,
     declare,
@@ -217,6 +218,25 @@ def test_a_follower_that_is_cancelled_while_it_runs_has_no_effect():
 
     ids = hot_key(cancel_itself)
     assert (written(), status(ids["d"])) == (list("abcef"), Status.CANCELLED)
+
+
+def test_followers_have_no_effect_if_their_head_was_taken_from_the_worker():
+    taken = []
+
+    def take_the_head_once(job):
+        if not taken:
+            taken.append(in_thread(transitions.recall_all).result(60))
+
+    hot_key(take_the_head_once)
+    assert (taken, written()) == ([1], KEYS)
+
+
+def test_more_followers_are_read_while_all_of_them_fit(monkeypatch):
+    monkeypatch.setattr(followers, "LEAST_READ_AHEAD", 2)
+    monkeypatch.setattr(followers, "MESSAGE_SECONDS", 60)
+    ids = submit(declare(in_transaction, ordering=lambda note: "hot"), *"abcdefghi")
+    drain()
+    assert transactions(dict(zip("abcdefghi", ids, strict=True))) == ["a", "bcd", "efghi"]
 
 
 def test_followers_are_read_only_up_to_one_of_another_command():
