@@ -8,6 +8,9 @@ from asgiref.sync import async_to_sync
 
 from leveling.core.outcomes import HandlerError
 
+# Asking whether these can be awaited would cost more than a quick job.
+_PLAIN = frozenset({type(None), bool, int, float, str, list, dict})
+
 
 def faults(role: str, function: object, *, awaited: bool) -> Iterator[str]:
     """What can be seen to be wrong before it is called."""
@@ -24,14 +27,14 @@ def run(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def run_or_await(function: Callable[..., Any], *arguments: Any) -> Any:
     result = function(*arguments)
-    while inspect.isawaitable(result):
+    while type(result) not in _PLAIN and inspect.isawaitable(result):
         result = async_to_sync(_await)(result)
     return _finished(result)
 
 
 async def awaited(function: Callable[..., Any], *arguments: Any) -> Any:
     result = function(*arguments)
-    while inspect.isawaitable(result):
+    while type(result) not in _PLAIN and inspect.isawaitable(result):
         result = await result
     return _finished(result)
 
@@ -41,8 +44,8 @@ async def _await(awaitable: Awaitable[Any]) -> Any:
 
 
 def _finished(result: Any) -> Any:
-    if result is None:
-        return None
+    if type(result) in _PLAIN:
+        return result
     if inspect.isawaitable(result) or inspect.isasyncgen(result):
         if inspect.iscoroutine(result):
             result.close()

@@ -13,9 +13,11 @@ from leveling.models import Process
 BEAT_SECONDS = 3
 SILENCE = timedelta(seconds=10)
 
+_HOST = socket.gethostname()
+
 
 def process_name(pid: int | None = None) -> str:
-    return f"{socket.gethostname()}:{pid or os.getpid()}"
+    return f"{_HOST}:{pid or os.getpid()}"
 
 
 def worker_name(pool: int | None = None, child: int | None = None) -> str:

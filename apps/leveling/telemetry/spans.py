@@ -107,15 +107,6 @@ def processing(
         yield
 
 
-def call(
-    command: Declaration[Any], function: Any, job: Job[Any], *, reconciling: bool = False
-) -> Any:
-    """Run a handler, or a reconciler, as the given operation."""
-    with calling(command, [job], reconciling=reconciling) as span:
-        span.result = function(job)
-        return span.result
-
-
 class calling:
     """Around a run of a handler or a reconciler. Set `result` to what that returned."""
 

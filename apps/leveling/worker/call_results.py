@@ -50,9 +50,9 @@ def settle(batch: Batch, calls: list[Call]) -> None:
 
 def complete_applied(batch: Batch, jobs: list[Job[Any]]) -> list[Job[Any]]:
     """Complete the jobs that took effect on an earlier try, and return the rest."""
-    stored = {job.id: batch.entries[job.id].applied for job in jobs}
-    complete(batch, [(job, from_json(r)) for job in jobs if (r := stored[job.id]) is not None])
-    return [job for job in jobs if stored[job.id] is None]
+    stored = [(job, batch.entries[job.id].applied) for job in jobs]
+    complete(batch, [(job, from_json(result)) for job, result in stored if result is not None])
+    return [job for job, result in stored if result is None]
 
 
 def complete(batch: Batch, applied: list[Applied]) -> None:
@@ -84,8 +84,8 @@ def _commit(batch: Batch, applied: list[Applied]) -> None:
         if batch.command.hooks.on_success:
             with time_limit(batch.command.silence_limit):
                 run_on_success(batch.command, applied)
-        results = {job.id: storable(result) for job, result in applied}
-        batch.complete(results, results)
+        results = {job.id: storable(result) for job, result in applied if result is not None}
+        batch.complete([job.id for job, _ in applied], results)
 
 
 def _failures(batch: Batch, call: Call) -> list[Decision]:

@@ -8,8 +8,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from functools import partial
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from datetime import timedelta
 from typing import Any, TypeVar
 
 from django.db import close_old_connections, connection
@@ -40,24 +40,28 @@ class Repeatables:
         self.command = batch.command
         self.waiting: deque[Job[Any]] = deque()
         self.done: deque[Applied] = deque()
+        self.durations: list[float] = []
         self.running: Job[Any] | None = None
+        self.time_limit = time_limit(self.command.time_limit)
 
     def run(self, jobs: list[Job[Any]]) -> None:
         self.waiting.extend(complete_applied(self.batch, jobs))
         # In a test's transaction, another thread would see none of this work.
-        with nullcontext() if connection.in_atomic_block else self._storing_meanwhile():
+        storing = nullcontext() if connection.in_atomic_block else self._storing_meanwhile()
+        with storing, time_limit(timedelta()):
             for job in _take(self.waiting):
                 self._run(job)
                 if not self.batch.starting_time_left:
                     break
         complete(self.batch, list(self.done))
+        counters.observe("duration", self.command.name, seconds=self.durations)
         self.batch.hand_back(self.waiting)
 
     def _run(self, job: Job[Any]) -> None:
         self.running, started = job, time.monotonic()
         try:
-            with time_limit(self.command.time_limit):
-                result = spans.call(self.command, partial(run_or_await, self.command.handler), job)
+            with self.time_limit, self._serving(job):
+                result = run_or_await(self.command.handler, job)
             self.done.append((job, result))
         # In a process that others share, `sys.exit` must end only this job.
         except (Exception, TimedOut, SystemExit) as error:
@@ -66,7 +70,10 @@ class Repeatables:
             self.batch.fail(self.batch.entries[job.id], error)
         finally:
             self.running = None
-            counters.observe("duration", self.command.name, seconds=[time.monotonic() - started])
+            self.durations.append(time.monotonic() - started)
+
+    def _serving(self, job: Job[Any]) -> AbstractContextManager[Any]:
+        return spans.serving(job)
 
     @contextmanager
     def _storing_meanwhile(self) -> Iterator[None]:
@@ -110,6 +117,9 @@ class LimitedRepeatables(Repeatables):
                 super()._run(job)
         finally:
             self.permits.release(token, Report(Signal.SUCCEEDED, time.monotonic() - started))
+
+    def _serving(self, job: Job[Any]) -> AbstractContextManager[Any]:
+        return spans.calling(self.command, [job], reconciling=False)
 
     def _wait_for_permit(self, token: str, job: Job[Any]) -> bool:
         while time_left := self.batch.starting_time_left:

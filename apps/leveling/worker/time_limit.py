@@ -1,7 +1,6 @@
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import timedelta
 
 import psycopg
@@ -11,23 +10,31 @@ from psycopg.pq import TransactionStatus
 from leveling.core.outcomes import TimedOut
 
 
-@contextmanager
-def time_limit(limit: timedelta) -> Iterator[None]:
-    """Raise TimedOut into the block. Code that outlasts this is killed by Celery's hard limit."""
-    # Only the main thread gets signals. A worker runs here; a test that drains may not.
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    handler = signal.signal(signal.SIGALRM, _interrupt)
-    timer = signal.setitimer(signal.ITIMER_REAL, limit.total_seconds())
-    try:
-        yield
-    except TimedOut:
-        _abandon_query()
-        raise
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, *timer)
-        signal.signal(signal.SIGALRM, handler)
+class time_limit:
+    """Raise TimedOut into the block. Code that outlasts this is killed by Celery's hard limit.
+
+    Inside another limit it costs little, and that one's clock stands still. Zero is no limit.
+    """
+
+    def __init__(self, limit: timedelta) -> None:
+        self._seconds = limit.total_seconds()
+        # Only the main thread gets signals. A worker runs here; a test that drains may not.
+        self._possible = threading.current_thread() is threading.main_thread()
+
+    def __enter__(self) -> None:
+        if self._possible:
+            self._handler = signal.getsignal(signal.SIGALRM)
+            if self._handler is not _interrupt:
+                signal.signal(signal.SIGALRM, _interrupt)
+            self._timer = signal.setitimer(signal.ITIMER_REAL, self._seconds)
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if self._possible:
+            signal.setitimer(signal.ITIMER_REAL, *self._timer)
+            if self._handler is not _interrupt:
+                signal.signal(signal.SIGALRM, self._handler)
+            if kind is TimedOut:
+                _abandon_query()
 
 
 def _abandon_query() -> None:

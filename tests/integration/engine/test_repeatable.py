@@ -1,6 +1,7 @@
 """Work that runs outside a transaction, at least once."""
 
 import asyncio
+import signal
 import threading
 from datetime import timedelta
 
@@ -90,6 +91,20 @@ def test_its_time_limit_interrupts_it():
     submit(stuck, "a")
     drain()
     assert DeadLetter.objects.get().cause == "timed out"
+
+
+def test_its_time_limit_holds_after_a_job_that_set_an_alarm_handler_of_its_own():
+    def handler(job):
+        if job.key == "a":
+            signal.signal(signal.SIGALRM, lambda *_: released.set())
+        else:
+            released.wait()
+
+    released, before = threading.Event(), signal.getsignal(signal.SIGALRM)
+    submit(repeatable(handler, time_limit=timedelta(seconds=0.5), attempts=1), *"ab")
+    drain()
+    assert DeadLetter.objects.filter(operation__key="b").get().cause == "timed out"
+    assert signal.getsignal(signal.SIGALRM) is before
 
 
 def test_async_jobs_are_awaited_together():

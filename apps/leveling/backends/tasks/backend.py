@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict
 from leveling import Job, Priority, command
 from leveling.backends.tasks import framework
 from leveling.backends.tasks.framework import Task, TaskResultStatus, signals
-from leveling.backends.tasks.results import Result, state_of
+from leveling.backends.tasks.results import Result, State, state_of
 from leveling.core import registry
 from leveling.core.submission import REFERENCE_LENGTH
 from leveling.models import Failure, Operation
@@ -78,7 +78,8 @@ class Backend(framework.BaseTaskBackend):
         )
         declared = self._command(task.queue_name, _priority_of(task))
         receipt = declared.submit(call, reference=call.path[:REFERENCE_LENGTH], at=task.run_after)
-        result = self._result(task, call, receipt.operation_id, timezone.now())
+        ready = State(TaskResultStatus.READY, None, None, None, [], [])
+        result = self._result(task, call, str(receipt.operation_id), timezone.now(), ready)
         signals.task_enqueued.send(type(self), task_result=result)
         return result
 
@@ -94,33 +95,28 @@ class Backend(framework.BaseTaskBackend):
         call = TaskCall.model_validate_json(found.payload)
         failures = Failure.objects.filter(operation=id).order_by("pk")
         state = state_of(found, list(failures))
-        return self._result(self._task(call), call, id, found.received_at, **state)
+        return self._result(self._task(call), call, str(id), found.received_at, state)
 
     def _run(self, job: Job[TaskCall]) -> dict[str, str]:
-        call, now = job.payload, timezone.now()
-        worker = presence.worker_name()
+        call, now, worker = job.payload, timezone.now(), presence.worker_name()
         task = self._task(call)
-        begun = {"started_at": now, "last_attempted_at": now, "worker_ids": [worker] * job.attempt}
-        result = partial(self._result, task, call, job.id, job.received_at, **begun)
-        running = result(status=TaskResultStatus.RUNNING)
-        signals.task_started.send(type(self), task_result=running)
+        begun = State(TaskResultStatus.RUNNING, now, now, None, [worker] * job.attempt, [])
+        result = partial(self._result, task, call, str(job.id), job.received_at)
+        signals.task_started.send(type(self), task_result=(running := result(begun)))
         context = [framework.TaskContext(task_result=running)] if task.takes_context else []
         try:
-            value = framework.normalize_json(task.call(*context, *call.args, **call.keywords))
+            value = task.call(*context, *call.args, **call.keywords)
+            value = None if value is None else framework.normalize_json(value)
         except BaseException as error:
             path = f"{type(error).__module__}.{type(error).__qualname__}"
             failure = framework.TaskError(
                 exception_class_path=path, traceback=traceback.format_exc()
             )
-            self._finish(result, status=TaskResultStatus.FAILED, errors=[failure])
+            signals.task_finished.send(type(self), task_result=result(begun.ended([failure])))
             raise
-        self._finish(result, status=TaskResultStatus.SUCCESSFUL, value=value)
+        signals.task_finished.send(type(self), task_result=result(begun.ended([], value)))
         # As text, since PostgreSQL's JSON would reorder its keys.
         return {"value": json.dumps(value), "worker": worker, "at": now.isoformat()}
-
-    def _finish(self, result: Callable[..., Result], **outcome: Any) -> None:
-        finished = result(finished_at=timezone.now(), **outcome)
-        signals.task_finished.send(type(self), task_result=finished)
 
     def _task(self, call: TaskCall) -> Task:
         found = import_string(call.path)
@@ -135,24 +131,22 @@ class Backend(framework.BaseTaskBackend):
         )
 
     def _result(
-        self, task: Task, call: TaskCall, id: UUID, enqueued_at: datetime, **state: Any
+        self, task: Task, call: TaskCall, id: str, enqueued_at: datetime, state: State
     ) -> Result:
-        unstarted: dict[str, Any] = {
-            "status": TaskResultStatus.READY,
-            "started_at": None,
-            "last_attempted_at": None,
-            "finished_at": None,
-            "errors": [],
-            "worker_ids": [],
-            "enqueued_at": enqueued_at,
-        }
         return Result(
             task=task,
-            id=str(id),
+            id=id,
             args=call.args,
             kwargs=call.keywords,
             backend=self.alias,
-            **unstarted | state,
+            enqueued_at=enqueued_at,
+            status=state.status,
+            started_at=state.started_at,
+            last_attempted_at=state.last_attempted_at,
+            finished_at=state.finished_at,
+            worker_ids=state.worker_ids,
+            errors=state.errors,
+            value=state.value,
         )
 
     def _name(self, queue: str, priority: Priority) -> str:

@@ -3,9 +3,10 @@
 import json
 from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from asgiref.sync import sync_to_async
+from django.utils import timezone
 
 from leveling.backends.tasks.framework import TaskError, TaskResult, TaskResultStatus
 from leveling.core.outcomes import Skip
@@ -25,6 +26,9 @@ class Result(TaskResult):
 
     value: Any = None
 
+    def __post_init__(self) -> None:
+        """The arguments come from JSON, so they need not be normalised again."""
+
     @property
     def return_value(self) -> Any:
         if self.status == TaskResultStatus.SUCCESSFUL:
@@ -40,8 +44,24 @@ class Result(TaskResult):
         await sync_to_async(self.refresh)()
 
 
-def state_of(operation: Operation, failures: list[Failure]) -> dict[str, Any]:
+class State(NamedTuple):
     """The fields of a Result that change as its task runs."""
+
+    status: TaskResultStatus
+    started_at: datetime | None
+    last_attempted_at: datetime | None
+    finished_at: datetime | None
+    worker_ids: list[str]
+    errors: list[TaskError]
+    value: Any = None
+
+    def ended(self, errors: list[TaskError], value: Any = None) -> "State":
+        status = TaskResultStatus.FAILED if errors else TaskResultStatus.SUCCESSFUL
+        times = self.started_at, self.last_attempted_at, timezone.now()
+        return State(status, *times, self.worker_ids, errors, value)
+
+
+def state_of(operation: Operation, failures: list[Failure]) -> State:
     status, entry = operation.status, getattr(operation, "entry", None)
     tries: list[tuple[datetime | None, str]] = [(each.at, each.worker) for each in failures]
     errors, value = [_error_of(each) for each in failures], None
@@ -56,15 +76,15 @@ def state_of(operation: Operation, failures: list[Failure]) -> dict[str, Any]:
     elif operation.ending:
         path = f"{Skip.__module__}.{Skip.__name__}"
         errors.append(TaskError(exception_class_path=path, traceback=f"{operation.note}\n"))
-    return {
-        "status": _STATUSES.get(status, TaskResultStatus.READY),
-        "started_at": tries[0][0] if tries else None,
-        "last_attempted_at": tries[-1][0] if tries else None,
-        "finished_at": finished_at,
-        "worker_ids": [worker for _, worker in tries],
-        "errors": errors,
-        "value": value,
-    }
+    return State(
+        status=_STATUSES.get(status, TaskResultStatus.READY),
+        started_at=tries[0][0] if tries else None,
+        last_attempted_at=tries[-1][0] if tries else None,
+        finished_at=finished_at,
+        worker_ids=[worker for _, worker in tries],
+        errors=errors,
+        value=value,
+    )
 
 
 def _error_of(failure: Failure) -> TaskError:
