@@ -6,7 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 from leveling.backends.celery import chords, runs
-from leveling.backends.celery.message import Message, Place, decode
+from leveling.backends.celery.message import Message, Place
 from leveling.backends.celery.outgoing import Outgoing, collected, first_call
 from leveling.backends.celery.runs import Addition, digest
 from leveling.core.job import Job
@@ -85,7 +85,7 @@ class Attempt:
         # Celery's tracer names the parent. A call in the task's own code does not.
         if options.get("parent_id") == own.id:
             return Role.LINK if options.get("chain") is None else Role.NEXT
-        if own.place.in_header and options.get("group_id") == decode(own.headers)["group"]:
+        if own.place.in_header and options.get("group_id") == own.read_headers()["group"]:
             return Role.PART if options.get("chord") else None
         return None
 
@@ -136,4 +136,4 @@ def _task_of(sent: Outgoing) -> str:
 
 
 def _replacements(message: Message) -> int:
-    return decode(message.headers).get("replaced_task_nesting") or 0
+    return message.read_headers().get("replaced_task_nesting") or 0

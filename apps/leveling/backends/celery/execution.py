@@ -1,7 +1,7 @@
 """Run one message through Celery's own tracer, and turn its state into a command's outcome."""
 
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+import threading
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from importlib import import_module
@@ -10,7 +10,7 @@ from typing import Any
 from celery import Celery, states
 from celery.app import trace
 from celery.app.task import Context
-from django.db import close_old_connections, connection
+from django.db import connection, connections
 
 from leveling.backends.celery import attempt, chords, revoking, time_limits
 from leveling.backends.celery.attempt import Attempt
@@ -24,58 +24,71 @@ def run(app: Celery, job: Job[Message]) -> Any:
     """Runs a Celery task."""
     app.set_current()
     message, this = job.payload, Attempt(job)
-    task, request = _find_task(app, message), message.request(redelivered=job.attempt > 1)
+    runner = _runner(app, message.task, message.module, job.now, threading.get_ident())
     part = chords.Part(message.id) if message.place and message.place.in_header else None
     token = attempt.current.set(this)
     try:
-        with part.listening(task.backend) if part else nullcontext():
-            _drop_if_unwanted(task, request, job)
-            state, error = _trace(task, _tracer(task, job.now), request)
+        if part:
+            with part.listening(runner.task.backend):
+                state, error = runner.run(job)
+        else:
+            state, error = runner.run(job)
     finally:
         attempt.current.reset(token)
     failed = state == states.FAILURE or (state == states.REJECTED and not error.requeue)
     failure = part.failure(error) if part and failed else None
     if this.held or failure:
         this.hand_on(failure)
-    _raise_if_failed(task, state, error)
+    _raise_if_failed(runner.task, state, error)
     return (part and part.result) or state
 
 
-def _find_task(app: Celery, message: Message) -> Any:
-    if message.task not in app.tasks and message.module:
-        with suppress(ModuleNotFoundError):
-            import_module(message.module)
-    if message.task not in app.tasks:
-        raise Retry("this worker does not have the task")
-    return app.tasks[message.task]
+class Runner:
+    """Runs one task's jobs of one message, in one thread."""
 
+    def __init__(self, task: Any) -> None:
+        self.task = task
+        self._tracer = trace.build_tracer(task.name, task, app=task.app)
+        # Looking these up takes longer than checking them.
+        self._databases = [] if connection.in_atomic_block else connections.all()
 
-def _drop_if_unwanted(task: Any, request: dict[str, Any], job: Job[Message]) -> None:
-    expires = moment(task.app, request["expires"])
-    expired = bool(expires and expires <= job.now)
-    if expired or revoking.is_revoked(job):
-        revoking.announce(task, job.payload, expired=expired)
-        raise Skip("expired" if expired else "revoked")
+    def run(self, job: Job[Message]) -> tuple[str, Any]:
+        """Returns the task's state, and its error if it has one."""
+        request = job.payload.request(redelivered=job.attempt > 1)
+        self._drop_if_unwanted(job, request["expires"])
+        hard, soft = request["timelimit"]
+        hard, soft = hard or self.task.time_limit, soft or self.task.soft_time_limit
+        call = request["id"], request["args"], request["kwargs"], request
+        try:
+            if hard or soft:
+                with time_limits.enforcing(hard, soft):
+                    info = self._tracer(*call).info
+            else:
+                info = self._tracer(*call).info
+        except TimedOut:
+            return states.FAILURE, time_limits.fail(self.task, Context(request), hard)
+        finally:
+            for database in self._databases:
+                database.close_if_unusable_or_obsolete()
+        return (info.state, info.retval) if info else (states.SUCCESS, None)
+
+    def _drop_if_unwanted(self, job: Job[Message], expires: str | None) -> None:
+        until = moment(self.task.app, expires) if expires else None
+        expired = bool(until and until <= job.now)
+        if expired or revoking.is_revoked(job):
+            revoking.announce(self.task, job.payload, expired=expired)
+            raise Skip("expired" if expired else "revoked")
 
 
 @lru_cache(maxsize=100)
-def _tracer(task: Any, claimed_at: datetime) -> Callable[..., Any]:
-    """Built again for each message, since it keeps methods that a test may replace."""
-    return trace.build_tracer(task.name, task, app=task.app)
-
-
-def _trace(task: Any, tracer: Callable[..., Any], request: dict[str, Any]) -> tuple[str, Any]:
-    hard, soft = request["timelimit"]
-    hard, soft = hard or task.time_limit, soft or task.soft_time_limit
-    try:
-        with time_limits.enforcing(hard, soft):
-            info = tracer(request["id"], request["args"], request["kwargs"], request).info
-    except TimedOut:
-        return states.FAILURE, time_limits.fail(task, Context(request), hard)
-    finally:
-        if not connection.in_atomic_block:
-            close_old_connections()
-    return (info.state, info.retval) if info else (states.SUCCESS, None)
+def _runner(app: Celery, name: str, module: str, claimed_at: datetime, thread: int) -> Runner:
+    """Made again for each message, since its tracer keeps methods that a test may replace."""
+    if name not in app.tasks and module:
+        with suppress(ModuleNotFoundError):
+            import_module(module)
+    if name not in app.tasks:
+        raise Retry("this worker does not have the task")
+    return Runner(app.tasks[name])
 
 
 def _raise_if_failed(task: Any, state: str, error: Any) -> None:

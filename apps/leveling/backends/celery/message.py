@@ -1,4 +1,6 @@
+import json
 from datetime import datetime
+from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -6,7 +8,11 @@ from celery import Celery
 from celery.utils.nodenames import gethostname
 from celery.utils.time import maybe_iso8601, maybe_make_aware
 from kombu import serialization
+from kombu.utils import json as kombu_json
 from pydantic import BaseModel
+
+_hostname = cache(gethostname)
+_parse = json.JSONDecoder().raw_decode
 
 
 class Place(BaseModel):
@@ -36,25 +42,39 @@ class Message(BaseModel):
     """Where the task is defined, for a worker that has not imported it."""
     place: Place | None = None
 
+    def read_headers(self) -> dict[str, Any]:
+        # kombu makes a parser for each text, and needs it only for the values that it has marked.
+        marked = "__type__" in self.headers
+        return kombu_json.loads(self.headers) if marked else _parse(self.headers)[0]
+
     def request(self, *, redelivered: bool = False) -> dict[str, Any]:
         """As a Celery worker makes it."""
         args, kwargs, canvas = decode(self.body)
-        headers = decode(self.headers)
-        delivery = {"exchange": "", "routing_key": self.queue, "priority": self.priority}
+        headers = self.read_headers()
         return {
             **headers,
             **canvas,
             "args": args,
             "kwargs": kwargs,
-            "hostname": gethostname(),
+            "hostname": _hostname(),
             "correlation_id": self.id,
             "properties": {"correlation_id": self.id, "application_headers": headers},
-            "delivery_info": delivery | {"redelivered": redelivered},
+            "delivery_info": {
+                "exchange": "",
+                "routing_key": self.queue,
+                "priority": self.priority,
+                "redelivered": redelivered,
+            },
         }
 
 
 def encode(value: Any) -> str:
     return serialization.dumps(value, "json")[2]
+
+
+def encode_headers(headers: dict[str, Any]) -> str:
+    """As on a broker, they do not pass through a serializer that the project has registered."""
+    return kombu_json.dumps(headers)
 
 
 def decode(text: str) -> Any:

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from celery import signals, states
 from celery.app.task import Context
@@ -22,6 +22,7 @@ from leveling.core import registry
 from leveling.core.job import Job
 from leveling.core.states import Stage
 from leveling.core.submission import Submission
+from leveling.db import clock
 from leveling.db.sql import run_by_index
 from leveling.outbox import cancel, lookup
 
@@ -78,13 +79,32 @@ def broadcast(
     ours = whole or all(lookup.operations("", id).filter(command__in=names).exists() for id in ids)
     if ours and arguments.get("terminate"):
         raise Unsupported("Leveling does not support `terminate`: revoke without it.")
-    revoke.submit_many(Submission(Revocation(id=id), reference=id) for id in ids)
+    key = f"{COMMAND}:{clock.read().astimezone(UTC):%Y-%m-%dT%H:%M:%S}"
+    revoke.submit_many(
+        Submission(Revocation(id=id), f"{key}:{uuid4()}", reference=id) for id in ids
+    )
     return None if ours else celerys_own(command, arguments, *args, **options)
 
 
 def is_revoked(job: Job[Message]) -> bool:
     """One query answers for all the jobs of a message, for a tenth of a second."""
-    return job.id in _revoked_beside(_Message(job.now, int(time.monotonic() * 10), job.id))
+    tenth = int(time.monotonic() * 10)
+    latest = _latest_revocation(job.now, tenth)
+    if latest is None or latest < job.received_at - REMEMBERED:
+        return False
+    return job.id in _revoked_beside(_Message(job.now, tenth, job.id))
+
+
+@lru_cache(maxsize=1)
+def _latest_revocation(claimed_at: datetime, tenth_of_a_second: int) -> datetime | None:
+    """Found by its key, which begins with its time: operations have no index by command."""
+    latest = run_by_index(
+        """SELECT received_at FROM leveling_operation
+           WHERE key > %(command)s || ':' AND key < %(command)s || ';' AND command = %(command)s
+           ORDER BY key DESC LIMIT 1""",
+        command=COMMAND,
+    )
+    return latest[0][0] if latest else None
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,15 @@ def test_the_request(side):
     assert (second.root_id, second.parent_id) == ("first", "first")
 
 
+def test_a_header_may_hold_a_time(side):
+    seen, at = [], datetime(2030, 1, 2, tzinfo=UTC)
+    task = side.task(lambda self: seen.append(self.request.headers), name="see", bind=True)
+    side.start()
+    task.apply_async(headers={"at": at})
+    side.work()
+    assert seen == [{"at": at}]
+
+
 def test_an_id_that_is_used_twice_runs_twice(side):
     seen = []
     task = side.task(lambda: seen.append(1), name="see")

@@ -82,6 +82,35 @@ def test_a_task_that_is_rejected_back_to_its_queue_runs_again(ours):
     assert result.state == "SUCCESS"
 
 
+@pytest.mark.django_db(transaction=True)
+def test_a_connection_that_a_task_leaves_unusable_does_not_reach_the_next(ours):
+    seen = []
+
+    @ours.task(ignore_result=True)
+    def careless():
+        seen.append(transaction.get_autocommit())
+        transaction.set_autocommit(False)
+
+    ours.start()
+    for _ in range(3):
+        careless.delay()
+    drain(raise_errors=True)
+    assert seen == [True] * 3
+
+
+def test_a_revoked_id_is_remembered_for_three_hours(ours, clock):
+    task = ours.task(add)
+    ours.start()
+    for id in ("old", "new"):
+        ours.app.control.revoke(id)
+        clock.advance(timedelta(hours=2))
+    for id in ("old", "new"):
+        task.apply_async((1, 2), task_id=id)
+    drain()
+    calls = Operation.objects.filter(command=task.name)
+    assert dict(calls.values_list("reference", "note")) == {"old": "", "new": "revoked"}
+
+
 def test_the_time_limits(ours):
     @ours.task(soft_time_limit=0.01)
     def gentle():
