@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse
 from pgqueuer.db import AsyncpgDriver
 from pgqueuer.queries import Queries
 
+from benchmarks.peers.scheduling import schedule_like_leveling
 from benchmarks.peers.with_asyncpg import numbered, open_pool
 from benchmarks.peers.with_pgqueuer import work  # which also sets Django up
 from orders import keys
@@ -30,6 +31,7 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
     yield
 
 
+schedule_like_leveling()
 application = FastAPI(lifespan=lifespan)
 
 

@@ -27,7 +27,7 @@ def _keep_to_own_cores(claims: str, processes: int) -> None:
     if len(cores) < processes:
         return
     # Never closed: the lock lasts as long as the process, and then its successor gets it.
-    file = os.open(claims, os.O_WRONLY)
+    file = os.open(claims, os.O_WRONLY | os.O_CREAT, 0o600)
     for share in range(processes):
         with suppress(BlockingIOError):
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, share)
