@@ -128,6 +128,10 @@ class Command(Declaration[P, R]):
         """Whether the command, its queue or its dependency is paused."""
         return controls.load().pauses(self)
 
+    def preload(self, hook: Hook) -> Hook:
+        """Read for several jobs at once what `prepare` needs. Each gets its `job.preloaded`."""
+        return self._attach("preload", hook)
+
     def prepare(self, hook: Hook) -> Hook:
         """Run before each call. Its value is stored first, and is then `job.prepared`."""
         return self._attach("prepare", hook)
@@ -153,7 +157,7 @@ class Command(Declaration[P, R]):
     def _attach(self, name: str, hook: Hook) -> Hook:
         if name != "upgrade" and self.transactional:
             raise ValueError(f"Command {self.name!r}: `{name}` is for commands with a dependency.")
-        if name in ("prepare", "reconcile") and self.repeatable:
+        if name in ("preload", "prepare", "reconcile") and self.repeatable:
             raise ValueError(f"Command {self.name!r} is repeatable, so it has no use for `{name}`.")
         if getattr(self.hooks, name):
             raise ValueError(f"Command {self.name!r} already has a `{name}` hook.")

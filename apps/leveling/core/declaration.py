@@ -1,7 +1,7 @@
 import hashlib
 import inspect
 import json
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
@@ -38,6 +38,7 @@ _CANONICAL = json.JSONEncoder(sort_keys=True)
 
 @dataclass
 class Hooks(Generic[P]):
+    preload: Callable[[list[Job[P]]], Sequence[Any]] | None = None
     prepare: Callable[[Job[P]], Any] | None = None
     reconcile: Callable[[Any], Any] | None = None
     on_success: Callable[..., None] | None = None

@@ -42,6 +42,7 @@ class Job(Generic[P]):
     withdrawn: bool = False  # for a reconciler: `prepare` now raises Skip
     due_at: datetime | None = None  # the time that it was submitted for, or else `received_at`
     request: Request | None = None
+    preloaded: Any = field(default=None, repr=False)  # only in `prepare`
     on_heartbeat: Callable[[float | None], None] | None = field(default=None, repr=False)
 
     def heartbeat(self, progress: float | None = None) -> None:

@@ -3,9 +3,11 @@
 import time
 from collections import defaultdict, deque
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
+from itertools import islice
 from typing import Any
 from uuid import UUID
 
@@ -15,7 +17,7 @@ from leveling.core import callables
 from leveling.core.decision import Decision
 from leveling.core.entry import Entry
 from leveling.core.job import Job, Request
-from leveling.core.outcomes import Skip, TimedOut
+from leveling.core.outcomes import HandlerError, Skip, TimedOut
 from leveling.core.states import Stage
 from leveling.db.sql import as_json, is_outage
 from leveling.processes import presence
@@ -31,6 +33,9 @@ FILLING_SECONDS = 1
 """A slow `prepare` makes batches smaller, so that they leave within their starting time."""
 
 REUNION_DELAY = timedelta(seconds=1)
+
+MOST_PRELOADED, SHARED_PRELOAD = 100, timedelta(seconds=1)
+_NOT_LOADED = object()
 
 
 def reunite(batch: Batch) -> None:
@@ -69,6 +74,7 @@ class Preparation:
         self._epoch = batch.epoch.hex
         self._filling: dict[Hashable, _Filling] = {}
         self._waiting: deque[Job[Any]] = deque()
+        self._preloaded: dict[UUID, Any] = {}
         self._in_doubt: dict[UUID, list[Job[Any]]] = {}
         for job in jobs:
             if (entry := batch.entries[job.id]).in_doubt:
@@ -87,7 +93,7 @@ class Preparation:
         while len(self.ready) < calls and self.unprepared:
             if time.monotonic() > until:
                 return False
-            self._next_call()
+            self._next_call(calls - len(self.ready))
         return True
 
     def give_up(self) -> list[Job[Any]]:
@@ -99,14 +105,14 @@ class Preparation:
             each.clear()
         return jobs
 
-    def _next_call(self) -> None:
+    def _next_call(self, wanted: int) -> None:
         if self._in_doubt:
             return self._add(self._prepare(self._in_doubt.pop(next(iter(self._in_doubt)))))
         if self._size == 1:
-            return self._add(self._prepare([self._waiting.popleft()]))
+            return self._add(self._prepare_oldest(wanted))
         before, until = len(self.ready), time.monotonic() + FILLING_SECONDS
         while self._waiting and len(self.ready) == before and time.monotonic() < until:
-            for item in self._prepare([self._waiting.popleft()]):
+            for item in self._prepare_oldest(self._size):
                 self._fill(item)
         if self._filling and len(self.ready) == before:
             self._close(next(iter(self._filling)))
@@ -136,6 +142,31 @@ class Preparation:
             token = f"{self._epoch}:{items[0].job.id.hex}"
             self.ready[token] = Call(self.command, items, token)
 
+    def _prepare_oldest(self, wanted: int) -> list[Item]:
+        """Only the jobs that are wanted now are preloaded with it, so that their data is fresh."""
+        if self.command.hooks.preload and self._waiting[0].id not in self._preloaded:
+            jobs = list(islice(self._waiting, min(wanted, MOST_PRELOADED)))
+            self._preloaded = dict.fromkeys((job.id for job in jobs), _NOT_LOADED)
+            # If this fails, each job is loaded alone, and only there does an error count.
+            with suppress(Exception, TimedOut), time_limit(SHARED_PRELOAD):
+                self._preloaded |= self._preload(jobs) if len(jobs) > 1 else {}
+        return self._prepare([self._waiting.popleft()])
+
+    def _preload(self, jobs: list[Job[Any]]) -> dict[UUID, Any]:
+        assert self.command.hooks.preload
+        values = callables.run(self.command.hooks.preload, jobs)
+        if not (isinstance(values, list | tuple) and len(values) == len(jobs)):
+            raise HandlerError("`preload` must return a list with one value for each job")
+        return {job.id: value for job, value in zip(jobs, values, strict=True)}
+
+    def _with_preloaded(self, job: Job[Any]) -> Job[Any]:
+        if not self.command.hooks.preload:
+            return job
+        value = self._preloaded.pop(job.id, _NOT_LOADED)
+        return replace(
+            job, preloaded=self._preload([job])[job.id] if value is _NOT_LOADED else value
+        )
+
     def _prepare(self, jobs: list[Job[Any]]) -> list[Item]:
         """One new job, or the jobs of one request in doubt. Returns all of them or none."""
         entries = self.batch.entries
@@ -149,7 +180,7 @@ class Preparation:
         for item in items:
             try:
                 with time_limit(self.command.silence_limit):
-                    fresh = as_json(callables.run_or_await(hook, item.job))
+                    fresh = as_json(callables.run_or_await(hook, self._with_preloaded(item.job)))
                 # A call in doubt keeps its first prepared value. Skip only sets `withdrawn`.
                 if not item.entry.in_doubt:
                     item.prepared, item.job = fresh, replace(item.job, prepared=from_json(fresh))

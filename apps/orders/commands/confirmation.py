@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from leveling import Job, Skip
 from leveling.mail import Mail, mail_command
 from orders import emails
-from orders.commands.order_mail import admin_link, current_order, record
+from orders.commands.order_mail import admin_link, current_order, read_orders, record
 from orders.models import Event, Order
 
 
@@ -31,6 +31,9 @@ def confirm(job: Job[Confirmation]) -> Mail:
     if job.prepared and _was_resent(order, since=job):
         raise Skip("already resent")
     return emails.about_order(order, "confirmation")
+
+
+confirm.preload(read_orders)
 
 
 @confirm.on_success_many

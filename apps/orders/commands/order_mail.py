@@ -1,5 +1,6 @@
 """What the mails about an order share. These queries run all day, so they skip the ORM."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 from urllib.parse import urlencode
@@ -13,11 +14,12 @@ from orders import shops
 from orders.models import Order
 
 _COLUMNS = [field.attname for field in Order._meta.concrete_fields]
+# In both, the LIMIT keeps it a look-up for each row, whatever the table's statistics say.
 _READ = f"""
-    SELECT {", ".join(_COLUMNS)} FROM orders_order
-    WHERE shop_id = %(shop)s AND reference = %(reference)s
+    SELECT found.* FROM json_to_recordset(%(rows)s) AS wanted (shop bigint, reference text),
+        LATERAL (SELECT {", ".join(_COLUMNS)} FROM orders_order
+                 WHERE shop_id = wanted.shop AND reference = wanted.reference LIMIT 1) AS found
 """
-# The LIMIT keeps it a look-up for each row, whatever the table's statistics say.
 _RECORD = """
     INSERT INTO orders_event (order_id, kind, operation)
     SELECT found.id, kind, operation
@@ -28,14 +30,24 @@ _RECORD = """
 """
 
 
+def read_orders(jobs: list[Job[Any]]) -> list[Order | None]:
+    keys = [(shops.named(job.tenant).pk, job.reference) for job in jobs]
+    wanted = [{"shop": shop, "reference": reference} for shop, reference in keys]
+    rows = query(_READ, rows=to_json(wanted).decode())
+    orders = (Order.from_db(DEFAULT_DB_ALIAS, _COLUMNS, row) for row in rows)
+    # Two mails about one order each get their own, since a mail may change it.
+    found = defaultdict(list)
+    for order in orders:
+        found[order.shop_id, order.reference].append(order)
+    return [found[key].pop() if found[key] else None for key in keys]
+
+
 def current_order(job: Job[Any]) -> Order:
-    """The order as it is now. Raises Skip if there is nobody left to write to."""
-    shop = shops.named(job.tenant)
-    rows = query(_READ, shop=shop.pk, reference=job.reference)
-    if not rows:
+    """The order that `read_orders` found. Raises Skip if there is nobody left to write to."""
+    order: Order | None = job.preloaded
+    if order is None:
         raise Skip("no such order")
-    order = Order.from_db(DEFAULT_DB_ALIAS, _COLUMNS, rows[0])
-    order.shop = shop
+    order.shop = shops.named(job.tenant)
     if order.erased_at:
         raise Skip("customer erased")
     return order

@@ -7,7 +7,7 @@ from leveling import Job, Skip, Throttled
 from leveling.mail import Mail, mail_command
 from orders import emails
 from orders.commands.confirmation import confirm
-from orders.commands.order_mail import admin_link, current_order, record
+from orders.commands.order_mail import admin_link, current_order, read_orders, record
 from orders.models import Event
 from orders.statuses import UNDER_WAY
 
@@ -41,6 +41,9 @@ def announce(job: Job[Update]) -> Mail:
         order.tracking = change.tracking
     _wait_for_confirmation(job)
     return emails.about_order(order, job.payload.status)
+
+
+announce.preload(read_orders)
 
 
 @announce.on_success_many
