@@ -1,11 +1,12 @@
 -- Grant up to one permit for each token. Returns how many, the seconds to wait before asking again,
 -- and the highest call watermark. With no seconds, the work should go back to the relay.
+-- To look is to learn how many permits there are, and to wait in line if there are none.
 local state, holders, starts, ends, watermark, streak = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5], KEYS[6]
 local rate, concurrency, rank, lease = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
-local may_probe, tokens = ARGV[5] == '1', {}
+local may_probe, looking, tokens = ARGV[5] == '1', ARGV[7] == 'look', {}
 for token in ARGV[6]:gmatch('%S+') do tokens[#tokens + 1] = token end
 
-local SHORTEST_POLL, POLL = 0.002, 0.01
+local SHORTEST_POLL, POLL = 0.001, 0.01
 local MARGIN = 0.01        -- for calls that reach the provider a little closer together than they left
 local BURST = 0.3          -- seconds of unused rate that may be caught up at once
 local RAMP = 10            -- seconds from a tenth of the rate to all of it
@@ -68,21 +69,20 @@ local interval = rate > 0 and 1 / (rate * math.min(1, 0.1 + (now - get('ramp_fro
 
 local granted, permits, held = 0, {}, redis.call('ZCARD', holders)
 local expiry = string.format('%.6f', now + lease)
-local wait = rate > 0 and POLL or math.min(POLL, math.max(SHORTEST_POLL, get('latency', 1) / 25))
+local wait = rate > 0 and POLL or math.min(POLL, math.max(SHORTEST_POLL, get('latency', 1) / 40))
 if probing then
   local under_way = redis.call('ZSCORE', holders, redis.call('HGET', streak, 'probe') or '')
   allowed = math.min(allowed, under_way and 0 or held + 1)
 end
+
+local room, paced = allowed - held, math.max(get('paced_until', 0), now)
+if rate > 0 and room > 0 then
+  room = math.min(room, calls_per_period - calls_in_window(held), math.floor((now + BURST - paced) / interval) + 1)
+end
+
 for _, token in ipairs(tokens) do
-  local in_flight = held + granted
-  if in_flight >= allowed or not has_turn() then break end
-  if rate > 0 then
-    local paced = math.max(get('paced_until', 0), now)
-    if paced - now > BURST then wait = paced - now - BURST break end
-    if calls_in_window(in_flight) >= calls_per_period then break end
-    set('paced_until', paced + interval)
-    redis.call('ZADD', starts, now, token)
-  end
+  if granted >= room or not has_turn() then break end
+  if rate > 0 then redis.call('ZADD', starts, now, token) end
   for other = rank + 1, 3 do
     if waiting[other] then passed[other] = redis.call('HINCRBY', state, 'passed' .. other, 1) end
   end
@@ -93,10 +93,14 @@ end
 if granted > 0 then
   redis.call('ZADD', holders, unpack(permits))
   redis.call('HDEL', state, 'passed' .. rank)
+  if rate > 0 then set('paced_until', paced + granted * interval) end
   if probing or checking_until then redis.call('HSET', streak, 'probe', permits[#permits]) end
 end
 
-if granted < #tokens then
+if looking and room > 0 and has_turn() then return {room, '0', seen} end
+if looking or granted < #tokens then
+  local too_early = paced + granted * interval - now - BURST
+  if too_early > 0 and held + granted < allowed then wait = too_early end
   set('waiting' .. rank, now + wait + 0.1)
   set('refused_at', now)
 else

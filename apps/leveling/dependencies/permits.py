@@ -5,7 +5,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from importlib.resources import files
@@ -36,6 +36,9 @@ _SCRIPTS = {
 }
 
 _refusals = Repeats()
+
+Offers = Iterable[tuple[str, Entry]]
+"""Each call's token and its first entry. They are read only as far as needed."""
 
 
 class Keys(NamedTuple):
@@ -80,21 +83,36 @@ class Permits:
 
         No seconds: only probes get a permit now, and the relay chooses those.
         """
+        granted, pause = self._ask_for(" ".join(tokens), may_probe=may_probe)
+        self._held.update(tokens[:granted])
+        return granted, pause
+
+    def available(self, *, may_probe: bool) -> tuple[int, float | None]:
+        """What `acquire` could give now. It takes no permit."""
+        return self._ask_for("", "look", may_probe=may_probe)
+
+    def _ask_for(self, *request: str, may_probe: bool) -> tuple[int, float | None]:
         limits = (self.dependency.per_second or 0, self.dependency.concurrency)
         asking = (self._rank, LEASE_SECONDS, int(may_probe))
         try:
-            granted, wait, seen = self._run("acquire", *limits, *asking, " ".join(tokens))
+            count, wait, seen = self._run("acquire", *limits, *asking, *request)
         except RedisError:
             return 0, RENEW_SECONDS
         self.seen = seen and int(float(seen))
-        self._held.update(tokens[:granted])
-        return granted, float(wait) if wait else None
+        return count, float(wait) if wait else None
 
-    def grant(self, offered: Mapping[str, Entry], most: int, *, may_probe: bool) -> Grant:
-        """Permits for up to `most` of these calls, each given by its token and its first entry."""
-        tokens = list(islice(offered, most))
+    def expect(self, entries: Iterable[Entry]) -> None:
+        """Read at once what is needed to grant permits for these."""
+
+    def grant(self, offered: Offers, most: int, *, may_probe: bool) -> Grant:
+        """Permits for up to `most` of these calls."""
+        tokens = [token for token, _ in islice(offered, most)]
         granted, pause = self.acquire(tokens, may_probe=may_probe)
         return Grant(tokens[:granted], pause)
+
+    def is_known_slow(self, token: str) -> bool:
+        """Whether this call can be expected to take much longer than the others."""
+        return False
 
     def renew(self, tokens: Iterable[str]) -> None:
         with self._changing, suppress(RedisError):

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import islice
 
 from leveling.core.declaration import STARTING_TIME
 from leveling.core.dependency import Dependency, Limit, quotas
-from leveling.core.entry import Entry
 from leveling.core.states import Priority
 from leveling.db.sql import retry_on_outage
 from leveling.dependencies.breaker import Report, Signal
-from leveling.dependencies.permits import Grant, Permits
+from leveling.dependencies.permits import Grant, Offers, Permits
 from leveling.dependencies.quotas import Quota, spending
 
 
@@ -20,9 +20,10 @@ class QuotaPermits(Permits):
         super().__init__(dependency, priority)
         self.priority = priority
 
-    def grant(self, offered: Mapping[str, Entry], most: int, *, may_probe: bool) -> Grant:
-        grant = super().grant(offered, most, may_probe=may_probe)
-        tenants = {token: offered[token].tenant for token in grant.granted}
+    def grant(self, offered: Offers, most: int, *, may_probe: bool) -> Grant:
+        entries = dict(islice(offered, most))
+        grant = super().grant(entries.items(), most, may_probe=may_probe)
+        tenants = {token: entries[token].tenant for token in grant.granted}
         limits = {t: limit for t in set(tenants.values()) if quotas(limit := self._limit_of(t))}
         if not (tenants and (limits or quotas(self.dependency))):
             return grant

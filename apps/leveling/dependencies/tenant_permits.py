@@ -17,7 +17,7 @@ from leveling.db import clock
 from leveling.db.sql import is_outage, retry_on_outage
 from leveling.dependencies import tenant_breaker, tenant_gate, tenants
 from leveling.dependencies.breaker import Health, Report, Signal
-from leveling.dependencies.permits import RENEW_SECONDS, Grant, Permits
+from leveling.dependencies.permits import RENEW_SECONDS, Grant, Offers, Permits
 from leveling.dependencies.quota_permits import QuotaPermits
 from leveling.dependencies.quotas import Quota
 from leveling.dependencies.tenant_breaker import FAILING
@@ -31,6 +31,8 @@ PATIENCE_SECONDS = 0.2
 
 SLOW_SECONDS, SLOW_TIMES_FASTEST = 2, 4
 """A call is slow if it takes longer than both."""
+
+MANY_FAILING = 20
 
 SLOWEST_POLLED_RATE = 0.5
 """Below this, a tenant is held between its calls."""
@@ -50,38 +52,52 @@ class TenantPermits(QuotaPermits):
         self._sent_back: set[str] = set()
         self._failing: set[str] = set()
         self._holding: set[str] = set()
-        self._worth_asking = dependency.concurrency
+        self._scarce = False
         self._fastest = 0.0
         self._read_at = retry_on_outage(clock.read, STARTING_TIME), time.monotonic()
 
-    def grant(self, offered: Mapping[str, Entry], most: int, *, may_probe: bool) -> Grant:
-        self._read_states({entry.tenant for entry in offered.values()})
-        wanted, refused = self._sort_out(offered)
+    def expect(self, entries: Iterable[Entry]) -> None:
+        if new := {entry.tenant for entry in entries if entry.tenant not in self._states}:
+            found = tenants.find([self.dependency.name], new)
+            states = retry_on_outage(lambda: list(found.all()), STARTING_TIME)
+            self._states |= dict.fromkeys(new)
+            self._remember(states)
+
+    def grant(self, offered: Offers, most: int, *, may_probe: bool) -> Grant:
+        if self._scarce:
+            # The dependency itself is the limit, so most tenants' permits would be taken in vain.
+            room, pause = self.available(may_probe=may_probe)
+            if not room:
+                return Grant([], pause)
+            self._scarce, most = room < most, min(room, most)
+        refused: set[str] = set()
         try:
-            passed = self._pass_gate(wanted, min(most, self._worth_asking))
+            passed = self._pass_gate(self._sort_out(offered, refused), most)
         except RedisError:
             return Grant([], RENEW_SECONDS, refused)
         if not passed:
+            self._scarce = False
             return Grant([], POLL_SECONDS, refused)
-        granted, pause, over_quota = super().grant(passed, most, may_probe=may_probe)
+        granted, pause, over_quota = super().grant(passed.items(), most, may_probe=may_probe)
         self._free({token: (passed[token], -1) for token in passed.keys() - granted})
-        # While the dependency itself is the limit, most tenants' permits would be taken in vain.
-        if len(granted) < len(passed):
-            self._worth_asking = 2 * len(granted) + 1
-        else:
-            self._worth_asking, pause = max(self._worth_asking, 8 * len(granted)), pause and 0
+        self._scarce |= len(granted) < len(passed)
         with self._changing:
             self._calls |= {token: passed[token] for token in granted}
         self._granted_at |= dict.fromkeys(granted, time.monotonic())
         self._hold_at_slow_rates({passed[token].tenant for token in granted})
-        return Grant(granted, pause, {*refused, *over_quota})
+        return Grant(granted, pause if self._scarce else pause and 0, {*refused, *over_quota})
 
-    def _sort_out(self, offered: Mapping[str, Entry]) -> tuple[dict[str, Entry], set[str]]:
-        """The calls to ask for, those of failing tenants last, and those to send back."""
+    def is_known_slow(self, token: str) -> bool:
+        return bool(self._state(self._calls[token].tenant).slow_seconds)
+
+    def _sort_out(self, offered: Offers, refused: set[str]) -> Offers:
+        """The calls to ask for, those of failing tenants last. Adds the others to `refused`."""
         now, patient_since = self._now(), time.monotonic() - PATIENCE_SECONDS
         self._sent_back.update(t for t, since in self._busy_since.items() if since < patient_since)
-        first, last, refused = {}, {}, set()
-        for token, entry in offered.items():
+        last = []
+        for token, entry in offered:
+            if entry.tenant not in self._states:
+                self.expect([entry])
             if entry.tenant in self._sent_back or (
                 entry.tenant in self._holding
                 and self._state(entry.tenant).withholds(
@@ -90,18 +106,19 @@ class TenantPermits(QuotaPermits):
             ):
                 refused.add(token)
             elif entry.tenant in self._failing:
-                last[token] = entry
+                last.append((token, entry))
             else:
-                first[token] = entry
-        return first | last, refused
+                yield token, entry
+        yield from last
 
-    def _pass_gate(self, wanted: Mapping[str, Entry], most: int) -> dict[str, Entry]:
+    def _pass_gate(self, offered: Offers, most: int) -> dict[str, Entry]:
         """Take the tenants' permits. One that was busy is asked for once, and keeps nobody out."""
-        asks, left, asked = [], most, Counter[str]()
-        for token, entry in wanted.items():
+        asks, wanted, left, asked = [], {}, most, Counter[str]()
+        for token, entry in offered:
             ask, busy = self._ask(token, entry), entry.tenant in self._busy_since
             if asked[entry.tenant] < (1 if busy else ask.second + 1):
                 asks.append(ask)
+                wanted[token] = entry
                 asked[entry.tenant] += 1
                 if not (left := left - (not busy)):
                     break
@@ -160,7 +177,11 @@ class TenantPermits(QuotaPermits):
                 if state.probe_id == entry.id:
                     state.probe_id = None
 
+        failed_before = set(self._failing)
         self._change(news, learn)
+        if len(self._failing) >= MANY_FAILING:
+            # Back with the relay, their calls no longer keep newer work out of the workers.
+            self._sent_back |= self._failing - failed_before
         # For the other workers' messages. Those that come later read the row.
         holds = [Ask(tenant, first=_hold_for(self._state(tenant), now)) for tenant in news]
         with suppress(RedisError):
@@ -202,13 +223,6 @@ class TenantPermits(QuotaPermits):
                 raise
         else:
             self._remember(states.values())
-
-    def _read_states(self, needed: set[str]) -> None:
-        if new := needed - self._states.keys():
-            found = tenants.find([self.dependency.name], new)
-            states = retry_on_outage(lambda: list(found.all()), STARTING_TIME)
-            self._states |= dict.fromkeys(new)
-            self._remember(states)
 
     def _remember(self, states: Iterable[TenantState]) -> None:
         now = self._now()

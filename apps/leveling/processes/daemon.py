@@ -1,5 +1,6 @@
 """What the relay, the monitor and the workers have in common as processes."""
 
+import gc
 import logging
 import signal
 import threading
@@ -48,6 +49,8 @@ def serve(kind: str, step: Callable[[], None], rest: Callable[[threading.Event],
     for each in (signal.SIGTERM, signal.SIGINT):
         # From a thread, since the handler may interrupt a wait that holds the event's lock.
         signal.signal(each, lambda *_: threading.Thread(target=stop.set).start())
+    # A full collection would scan all the loaded code, and stop the loop for a tenth of a second.
+    gc.freeze()
     beat_at = 0.0
     while not stop.is_set():
         with logging_errors(f"run the {kind}"):

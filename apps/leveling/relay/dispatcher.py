@@ -5,6 +5,7 @@ import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from leveling.broker.messages import Message
@@ -59,7 +60,6 @@ class Dispatcher:
         needed = {command.dependency for command in commands if command.dependency}
         states = {each.name: quotas.inspect(decided.limits(each)) for each in needed}
         processes = presence.worker_processes()
-        self._note_tenants_at_own_limit()
         messages: list[Message] = []
         with atomic(seconds=10):
             transitions.lock_dispatch()
@@ -88,9 +88,10 @@ class Dispatcher:
                     messages += self._probe(candidates, untried_only=decided.is_paused(name))
         return messages
 
-    def _note_tenants_at_own_limit(self) -> None:
-        """Not under the dispatch lock, since it may wait for a worker."""
+    def tidy(self) -> None:
+        """What the messages need not wait for. Not under the lock: it may wait for a worker."""
         for each in self._by_tenant.values():
+            each.withhold_passed_over()
             if each.at_own_limit and each.command.dependency:
                 self._at_own_limit[each.command.dependency.name] |= each.at_own_limit
         if self._at_own_limit and time.monotonic() >= self._note_limits_at:
@@ -174,10 +175,13 @@ class Dispatcher:
             size = 0 if command.batched else self._pace.size(command.name, processes)
             return windows.database_window(max(size, command.size), processes)
         neighbours = [c for c in registry.commands.values() if c.queue_name == command.queue_name]
-        share = windows.bulkhead(command, processes, neighbours, used.messages, used.waiting)
+        bulkhead = partial(
+            windows.bulkhead, command, processes, neighbours, used.messages, used.waiting
+        )
         if command.dependency is None:
-            return Window(1, share, share)
+            return Window(1, share := bulkhead(), share)
         state = states[command.dependency.name]
+        share = bulkhead(brief=windows.has_brief_messages(command, state))
         window = windows.external_window(command, state, share)
         # The calls under way have been counted toward the quota already.
         by_quota = (state.quota_left(command.priority) + state.in_flight) * command.call_size

@@ -13,7 +13,7 @@ from leveling.core.declaration import Declaration
 from leveling.core.dependency import Dependency
 from leveling.core.snapshot import ASSUMED_LATENCY, DependencyState
 from leveling.db import clock
-from leveling.db.sql import run_by_index
+from leveling.db.sql import atomic, run_by_index
 from leveling.dependencies import tenant_gate, tenants
 from leveling.dependencies.tenant_gate import Ask
 from leveling.models import TenantState
@@ -45,11 +45,12 @@ class TenantWindows:
         self.command = command
         self.state = state
         self.at_own_limit: set[str] = set()
+        self._passed_over: set[TenantState] = set()
 
     def __call__(self, offering: list[str]) -> dict[str, float]:
         """The room of those tenants that have any. The work of a held tenant leaves the line."""
         states = list(tenants.find(self.command.controlled_by, offering))
-        held = self._withhold(states, clock.read()) if states else {}
+        held = self._rooms_of_held(states, clock.read()) if states else {}
         rooms = dict.fromkeys((tenant for tenant in offering if tenant not in held), math.inf)
         dependency = self.command.dependency
         if rooms and dependency and dependency.per_tenant and self.state:
@@ -57,11 +58,23 @@ class TenantWindows:
             rooms = self._rooms(dependency, self.state, list(rooms), own)
         return {tenant: room for tenant, room in (rooms | held).items() if room > 0}
 
-    def _withhold(self, states: list[TenantState], now: datetime) -> dict[str, int]:
-        """Returns the room of the tenants that are held: none, but for a probe."""
+    def withhold_passed_over(self) -> None:
+        if self._passed_over:
+            with atomic(seconds=10):
+                self._withhold(self._passed_over, clock.read())
+
+    def _rooms_of_held(self, states: list[TenantState], now: datetime) -> dict[str, int]:
+        """None, but for a probe. Work is moved now only if other work of its tenant may go."""
+        least = {state: state.withholds_from(self.command.priority, now) for state in states}
+        closed = {state for state in states if least[state] == 0 and not state.probe_id}
+        self._passed_over |= closed
+        partly = {state for state in states if least[state] is not None} - closed
+        rooms = self._withhold(partly, now) if partly else {}
+        return rooms | {state.tenant: 0 for state in closed}
+
+    def _withhold(self, holding: set[TenantState], now: datetime) -> dict[str, int]:
+        """Returns the room of those tenants that are still held."""
         priority = self.command.priority
-        if not (holding := [s for s in states if s.withholds_from(priority, now) is not None]):
-            return {}
         # A row that a worker is changing is left for the next pass.
         rows = TenantState.objects.filter(pk__in=[state.pk for state in holding])
         locked = list(rows.select_for_update(skip_locked=True))
@@ -77,7 +90,7 @@ class TenantWindows:
         tenants.store(unscheduled)
         if moved == MOST_WITHHELD_AT_ONCE:
             return {state.tenant: 0 for state in holding}
-        skipped = {state.tenant: 0 for state in set(holding) - set(locked)}
+        skipped = {state.tenant: 0 for state in holding - set(locked)}
         closed = {rule.tenant: 0 for rule in rules if not (rule.failures or rule.probe)}
         probing = {rule.tenant: 1 for rule in rules if rule.probe and not rule.failures}
         return probing | closed | skipped
@@ -107,6 +120,9 @@ class TenantWindows:
             ahead = quick * at_once * AHEAD_SECONDS / (state.latency or ASSUMED_LATENCY)
             by_rate = math.ceil(limit.per_second) - started if limit.per_second else math.inf
             calls = min(at_once + int(ahead), by_rate + calling)
+            if tenant in slow and own[tenant].failing_since:
+                # It may be down. Another call would keep a permit for long, and show nothing more.
+                calls = min(calls, 1)
             rooms[tenant] = calls * items - max(sent.items, calling * items)
             if by_rate <= 0 or calling >= (limit.concurrency or math.inf):
                 self.at_own_limit.add(tenant)

@@ -16,6 +16,8 @@ MESSAGES_PER_PROCESS = 2
 USUAL_CALLS, ROUNDS_IN_A_MESSAGE, MOST_JOBS = 100, 32, 2000
 """A message has more than the usual calls only if many of them are made at once."""
 
+QUICK_CALL_SECONDS, MANY_CALLS_A_SECOND = 0.25, 200
+
 
 WindowKey = tuple[str, str]
 
@@ -53,29 +55,38 @@ def external_window(command: Declaration[Any], state: DependencyState, share: in
     return Window(size, share, (math.ceil(2 * rate) + at_once) * jobs)
 
 
+def has_brief_messages(command: Declaration[Any], state: DependencyState) -> bool:
+    """Whether its calls are so quick and so many that a process is their limit, and soon free."""
+    if command.heartbeat or command.single_threaded or state.latency is None:
+        return False
+    return state.latency <= QUICK_CALL_SECONDS and throughput(state) >= MANY_CALLS_A_SECOND
+
+
 def bulkhead(
     command: Declaration[Any],
     processes: int,
     neighbours: Iterable[Declaration[Any]],
     messages: Mapping[WindowKey, int],
     waiting: Collection[WindowKey],
+    *,
+    brief: bool = False,
 ) -> int:
     """How many of a queue's processes one dependency, or one kind of long work, may hold.
 
     Each has an equal share, and may borrow what the others do not use. Running work cannot be
-    taken back, so one process stays free for those that are idle.
+    taken back, so one process stays free for those that are idle, and one for work that needs only
+    the database. While there is no such work, `brief` messages leave one process for both.
     """
     # The engine's own canary runs for a moment now and then, so nothing is set aside for it.
-    needs = {
-        window_key(c) if c.dependency or c.heartbeat else None
-        for c in neighbours
-        if not c.name.startswith("leveling.")
-    }
-    usable = processes - (None in needs)
-    kinds = {key for key in needs if key}
+    ours = [c for c in neighbours if not c.name.startswith("leveling.")]
+    kinds = {window_key(c) for c in ours if c.dependency or c.heartbeat}
+    plain = {window_key(c) for c in ours if not (c.dependency or c.heartbeat)}
+    usable = processes - bool(plain)
     share = max(1, usable // max(1, len(kinds)))
     others = [
         max(messages.get(key, 0), share if key in waiting else 0)
         for key in kinds - {window_key(command)}
     ]
-    return max(share, usable - sum(others) - (0 in others))
+    plain_is_idle = plain and not any(messages.get(key) or key in waiting for key in plain)
+    spare = 0 in others and not (brief and plain_is_idle)
+    return max(share, usable - sum(others) - spare)

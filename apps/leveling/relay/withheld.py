@@ -132,7 +132,9 @@ def _send_probes(dependency: Dependency, most: int, decided: Controls, now: date
     )
     # Tenants that hang are probed apart, so that they do not delay the probes of the others.
     share, waiting = share_of_trouble(dependency.concurrency), states.filter(probe_at__lte=now)
-    due = _lock(waiting.filter(slow), "probe_at", min(-(-most // 2), share - probing["slow"]))
+    # Their share is in use all the time, and so is lost to the healthy ones.
+    hanging = max(1, dependency.concurrency // 50) - probing["slow"]
+    due = _lock(waiting.filter(slow), "probe_at", min(-(-most // 2), hanging))
     due += _lock(waiting.filter(~slow), "probe_at", min(most, share - probing["quick"]))
     probes, paused = _choose_probes(dependency.name, [state.tenant for state in due], decided)
     transitions.release_probes(probes.values())

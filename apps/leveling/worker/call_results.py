@@ -1,5 +1,7 @@
 """Store how calls to a dependency ended."""
 
+from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -105,7 +107,13 @@ def _failure(batch: Batch, call: Call, entry: Entry, error: BaseException) -> De
     repeats = isinstance(error, Retry) or (batch.command.repeatable and cause.unexpected)
     # The health is that of the whole call, in which another item may be in doubt.
     refused = isinstance(error, Reject | Unavailable) and call.health.broken_for is not None
-    if (repeats and call.health.breaker_open) or refused:
+    free = (repeats and call.health.breaker_open) or refused
+    per_tenant = batch.command.dependency and batch.command.dependency.per_tenant
+    tenant_down = per_tenant and call.health.breaker_open and not entry.in_doubt
+    if tenant_down and (free or isinstance(error, Unavailable)):
+        # The tenant's breaker holds it. A back-off would only wake the relay once more.
+        return replace(retry.retry_for_free(entry, cause), stage=Stage.READY, delay=timedelta())
+    if free:
         return retry.retry_for_free(entry, cause)
     if isinstance(error, Skip) or is_outage(error):
         batch.fail(entry, error, called=True)

@@ -12,17 +12,13 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import islice, takewhile
 from typing import Any
-from uuid import UUID
 
 from leveling.core.declaration import STARTING_TIME
 from leveling.core.dependency import THREADS_PER_PROCESS
 from leveling.core.job import Job
-from leveling.core.outcomes import LeaseLost, Skip
-from leveling.dependencies.breaker import Report, Signal
 from leveling.dependencies.permits import RENEW_SECONDS, Permits
-from leveling.outbox.cancel import ON_REQUEST
 from leveling.telemetry import counters, task_report
-from leveling.worker import claims
+from leveling.worker import call_records, claims
 from leveling.worker.batch import Batch
 from leveling.worker.call import Call
 from leveling.worker.call_results import complete_applied, settle
@@ -38,6 +34,12 @@ GATHERING_SECONDS = 0.0001
 
 LONGEST_GATHERING, LONGEST_FOR_PERMITS = 0.01, 0.002
 """The second is for repeatable calls, which gather only to return their permits."""
+
+STARTED_TOGETHER = 128
+"""A place stands empty until its whole group has permits, so the groups are small."""
+
+BRIEF_SECONDS = 0.01
+"""Calls this quick take little longer than their preparation."""
 
 STORING_SECONDS = 0.05
 """Repeatable calls that succeed are stored this often, after the next have started."""
@@ -63,15 +65,16 @@ class Calls:
         self._ended: deque[Call] = deque()
         self._unstored: list[Call] = []
         self._wake_after = 1
+        self._brief = False
         self._on_first_success = on_first_success
         self._renewing = ExitStack()
         self._last_start = self._stored_at = time.monotonic()
         self._renew_at = self._last_start + RENEW_SECONDS
-        self._asking = self.width
         self._runners: set[Runner] = set()
 
     def run(self, jobs: list[Job[Any]]) -> None:
         self._next = Preparation(self.batch, complete_applied(self.batch, jobs))
+        self.permits.expect(self.batch.entries.values())
         with ExitStack() as renewing:
             renewing.enter_context(
                 self.permits.renewing(lambda: [call.token for call in self.under_way.copy()])
@@ -108,15 +111,32 @@ class Calls:
                 self._store()
             if not self.batch.starting_time_left or self.stuck:
                 break
-            # Done while those calls run. Quick ones have ended by then, and are stored together.
-            if self._prepare_next() and self._next.ready:
-                self._wait(min(pause, STORING_SECONDS if self._unstored else RENEW_SECONDS))
-            ended = self._release_ended()
-            if self.command.guarded or any(item.error for call in ended for item in call.items):
-                self._store()
-            self._keep_alive()
+            self._use_time(pause)
         self._store()
         self.batch.hand_back(self._next.give_up())
+
+    def _use_time(self, pause: float) -> None:
+        """Until more calls may start: prepare those, and put away the ones that end."""
+        taking_turns = self._brief and self.command.hooks.prepare
+        if taking_turns and self.under_way:
+            # Preparing meanwhile would slow them, and keep their permits from other processes.
+            self._brief = self._wait_for(len(self.under_way), BRIEF_SECONDS)
+            self._tend()
+            self._prepare_next()
+            return
+        ahead = 2 * self.width if taking_turns and pause < BRIEF_SECONDS else 0
+        if self._next.unprepared and len(self._next.ready) < ahead:
+            # Another process has the permits for a moment.
+            self._next.advance(ahead, PREPARING_SECONDS)
+        elif self._prepare_next() and self._next.ready and pause:
+            self._wait(min(pause, STORING_SECONDS if self._unstored else RENEW_SECONDS))
+        self._tend()
+
+    def _tend(self) -> None:
+        ended = self._release_ended()
+        if self.command.guarded or any(item.error for call in ended for item in call.items):
+            self._store()
+        self._keep_alive()
 
     def _prepare_next(self) -> bool:
         """Returns whether enough are ready."""
@@ -132,23 +152,20 @@ class Calls:
         runner = runner_for(first)
         if (most := min(min(runner.size, self.width) - len(self.under_way), runner.free)) < 1:
             return RENEW_SECONDS if self.under_way else LONGEST_GATHERING
-        # When few permits are free, asking for a thousand each time would cost more than the calls.
-        room, most = most, min(most, self._asking)
+        room, most = most, min(most, STARTED_TOGETHER)
         start_by = time.monotonic() + STARTING_TIME.total_seconds()
         awaited = first.awaited
         alike = takewhile(lambda call: call.awaited == awaited, ready.values())
-        offered = list(islice(alike, None if self.permits.dependency.per_tenant else most))
         granted, pause, refused = self.permits.grant(
-            {call.token: call.items[0].entry for call in offered}, most, may_probe=self._is_probe()
+            ((call.token, call.items[0].entry) for call in alike), most, may_probe=self._is_probe()
         )
-        self._asking = max(THREADS_PER_PROCESS, 4 * len(granted))
         self.batch.hand_back([item.job for token in refused for item in ready.pop(token).items])
-        calls = self._mark([ready.pop(token) for token in granted])
+        calls = call_records.mark(self.batch, self.permits, [ready.pop(each) for each in granted])
         self._launch(calls, runner, start_by)
         if pause is None:
             self.batch.hand_back(self._next.give_up())
             return 0
-        if len(granted) < min(most, len(offered) - len(refused)):
+        if len(granted) < most and ready:
             return pause
         return RENEW_SECONDS if len(calls) == room else 0
 
@@ -159,31 +176,6 @@ class Calls:
         return not others or bool(
             request and all(each.in_doubt and each.request_id == request for each in others)
         )
-
-    def _mark(self, calls: list[Call]) -> list[Call]:
-        """Returns the calls that may be made, without the jobs that were taken away meanwhile."""
-        unmarked = calls
-        while unmarked:
-            marked = self._record_calling(unmarked)
-            shrunk = [c for c in unmarked if not all(item.job.id in marked for item in c.items)]
-            for call in shrunk:
-                call.items = [item for item in call.items if item.job.id in marked]
-            # What is stored of a request must be exactly what is sent.
-            unmarked = [call for call in shrunk if call.items]
-        if unused := [(call.token, Report(Signal.UNUSED)) for call in calls if not call.items]:
-            self.permits.release_all(unused)
-        return [call for call in calls if call.items]
-
-    def _record_calling(self, calls: list[Call]) -> set[UUID]:
-        prepared = {item.job.id: item.prepared for call in calls for item in call.items}
-        requests = {id: request for call in calls for id, request in call.freeze().items()}
-        if self.command.repeatable:
-            return set(prepared)
-        watermark = self.permits.dependency.name, self.permits.seen
-        mark = partial(claims.mark_calling, self.batch.epoch, prepared, self.command.lease)
-        marked = self.batch.retry_on_outage(partial(mark, *watermark, requests))
-        self.permits.watermark = max(marked.values(), default=self.permits.watermark)
-        return set(marked)
 
     def _launch(self, calls: list[Call], runner: Runner, start_by: float) -> None:
         if calls:
@@ -204,7 +196,7 @@ class Calls:
         if self._wait_for(1, seconds):
             longest = LONGEST_GATHERING if self.command.guarded else LONGEST_FOR_PERMITS
             gathering = min(GATHERING_SECONDS * len(self.under_way), longest)
-            self._wait_for(len(self.under_way), gathering)
+            self._wait_for(min(len(self.under_way), STARTED_TOGETHER), gathering)
 
     def _wait_for(self, calls: int, seconds: float) -> bool:
         self._wake_after = calls
@@ -219,6 +211,7 @@ class Calls:
         for call in calls:
             call.health = health[call.token]
         self._unstored += calls
+        self._brief = all(call.seconds < BRIEF_SECONDS for call in calls)
         return calls
 
     def _store(self) -> None:
@@ -242,19 +235,7 @@ class Calls:
         for call in self.under_way:
             if call.overdue:
                 call.time_out()
-        if not (calls := [call for call in self.under_way if call.wants_renewal]):
-            return
-        for call in calls:
-            call.renewed_at = time.monotonic()
-        progress = {item.job.id: call.progress for call in calls for item in call.items}
-        stop = self.batch.retry_on_outage(
-            partial(claims.renew_all, self.batch.epoch, progress, self.command.lease)
-        )
-        for call in calls if self.command.heartbeat else ():
-            if (id := call.items[0].job.id) not in stop:
-                call.interruption = LeaseLost()
-            elif stop[id]:
-                call.interruption = Skip(ON_REQUEST)
+        call_records.renew_leases(self.batch, self.under_way)
 
     def _should_detach(self) -> bool:
         if not detached.enabled:
@@ -262,7 +243,9 @@ class Calls:
         if self.stuck:
             # The process must end, but not before the calls of earlier messages have.
             return bool(detached)
-        slow = time.monotonic() - self._last_start > SLOW_SECONDS
+        slow = time.monotonic() - self._last_start > SLOW_SECONDS or all(
+            self.permits.is_known_slow(call.token) for call in self.under_way
+        )
         # Under a backlog, the next message is fetched while the last of these calls wait.
         crowded = len(self.under_way) > THREADS_PER_PROCESS
         if not (slow or crowded) or detached.ending:

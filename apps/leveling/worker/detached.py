@@ -18,7 +18,7 @@ from leveling.worker.batch import Batch
 
 logger = logging.getLogger(__name__)
 
-GATHERING_SECONDS = 0.005
+GATHERING_SECONDS = 0.002
 
 
 class SlowCalls(Protocol):

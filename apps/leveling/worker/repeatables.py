@@ -123,7 +123,7 @@ class LimitedRepeatables(Repeatables):
 
     def _wait_for_permit(self, token: str, job: Job[Any]) -> bool:
         while time_left := self.batch.starting_time_left:
-            offered = {token: self.batch.entries[job.id]}
+            offered = [(token, self.batch.entries[job.id])]
             granted, pause, _ = self.permits.grant(offered, 1, may_probe=True)
             if granted:
                 return True

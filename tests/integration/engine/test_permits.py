@@ -45,6 +45,29 @@ def test_concurrency_holds_across_workers(worker):
     assert len(take(other)) == 1
 
 
+@pytest.mark.parametrize(
+    ("limits", "left"),
+    [({"concurrency": 5}, 3), ({"per_second": 2}, 0), ({"per_second": 11, "concurrency": 20}, 2)],
+)
+def test_looking_takes_no_permit_and_tells_how_many_there_are(worker, limits, left):
+    holder = worker(**limits)
+    take(holder, 2)
+    seen = [holder.available(may_probe=True)[0] for _ in range(2)]
+    # At a rate, a slow machine finds more each time.
+    assert left <= seen[0] <= seen[1] <= len(take(holder))
+    assert seen[1] == left or "per_second" in limits
+
+
+def test_urgent_work_that_looks_in_vain_goes_next(worker, redis_client):
+    urgent, bulk = worker(Priority.HIGH, concurrency=1), worker(Priority.LOW, concurrency=1)
+    [token] = take(bulk)
+    assert urgent.available(may_probe=True)[0] == 0
+    # So that its place in the line outlasts a stall of this test.
+    redis_client.hincrbyfloat(permits.Keys.of("p").state, "waiting1", 600)
+    bulk.release(token, Report(Signal.ANSWERED))
+    assert (bulk.available(may_probe=True)[0], len(take(urgent))) == (0, 1)
+
+
 def test_the_permits_of_a_killed_worker_come_back(worker, elapse):
     assert len(take(worker(concurrency=3))) == 3
     survivor = worker(concurrency=3)

@@ -23,11 +23,14 @@ from leveling.db import clock as engine_clock
 from leveling.dependencies import controls, tenant_breaker
 from leveling.models import OutboxEntry, TenantState
 from leveling.monitor import measurement
+from leveling.outbox import delays
 from leveling.recovery import withheld
 from leveling.relay import selection
+from leveling.worker.execution import execute
 from tests.support import wait_until
 from tests.support.commands import Note, declare_call, status, submit
 from tests.support.console import verb
+from tests.support.fleet import warm_up
 from tests.support.tenants import declare_hook, depth, send
 
 pytestmark = pytest.mark.django_db
@@ -47,7 +50,7 @@ def test_a_tenant_that_is_down_is_held_and_probed_while_the_others_go_on(fleet, 
     assert 2 <= remote.calls["down"] - first_calls <= 8
     assert measurement.measure().dependencies["hooks"].breaker == "closed"
     assert (depth(hook).held, depth(hook).oldest_age) == (40, 0)
-    assert selection.count_ready({hook.name: 100}) == {}
+    assert fleet.run(1, until=lambda: not selection.count_ready({hook.name: 100}))
 
     remote.faults.clear()
     assert fleet.run(30, step=2, until=lambda: remote.taken["down"] == 40)
@@ -135,6 +138,29 @@ def test_many_tenants_that_are_down_get_few_probes_and_warn_if_nothing_succeeds(
     assert (depth(hook).ready + depth(hook).dispatched, depth(hook).held) == (5, 120)
     [finding] = [each for each in diagnose(assessment.assess()) if each.kind == "tenants"]
     assert (finding.size, finding.severity) == (60, Level.WARN)
+
+
+def test_the_failures_of_a_tenant_that_is_down_do_not_wake_the_relay_later(fleet, remote):
+    hook = declare_hook(remote)
+    remote.faults["a"] = Unavailable("HTTP 503")
+    send(hook, "a", 10)
+    fleet.run(30, step=5)
+    calls = remote.calls["a"]
+    assert fleet.run(30, until=lambda: remote.calls["a"] > calls)
+    fleet.relay.step()
+    assert delays.seconds_until_due() > 86_400
+
+
+def test_when_many_tenants_begin_to_fail_their_other_calls_go_back_to_the_relay(fleet, remote):
+    hooks = Dependency("hooks", concurrency=40, per_tenant=Limit(concurrency=1))
+    hook = declare_call(remote, dependency=hooks)
+    for tenant in map(str, range(40)):
+        remote.faults[tenant] = Unavailable("HTTP 503")
+        send(hook, tenant, 4)
+    warm_up(hooks)
+    execute(hook.name, *selection.take(hook.name, 160).sizes)
+    untried = OutboxEntry.objects.filter(stage="ready", failures=0).count()
+    assert untried == 160 - remote.calls.total() >= 60
 
 
 def test_a_cancelled_probe_is_replaced(fleet, remote):

@@ -84,6 +84,18 @@ def test_slow_tenants_leave_most_permits_to_the_others(fleet, remote):
     assert depth(hook).dispatched == 10
 
 
+def test_a_slow_tenant_that_has_failed_gets_one_call_at_a_time(fleet, remote):
+    hook, now = declare_hook(remote, concurrency=20), engine_clock.read()
+    TenantState.objects.create(
+        name="hooks", tenant="a", slow_seconds=9, failing_since=now, waited_at=now
+    )
+    presence.beat("worker", queue="normal", concurrency=8)
+    send(hook, "a", 5)
+    fleet.relay.step()
+    fleet.relay.step()
+    assert depth(hook).dispatched == 1
+
+
 def test_a_limit_for_one_tenant_needs_per_tenant_and_keeps_the_other_values(remote):
     declare_hook(remote, per_second=5)
     declare_call(print, name="test.other", priority=Priority.LOW)
