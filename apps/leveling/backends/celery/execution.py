@@ -8,11 +8,10 @@ from importlib import import_module
 from typing import Any
 
 from celery import Celery, states
-from celery.app import trace
 from celery.app.task import Context
 from django.db import connection, connections
 
-from leveling.backends.celery import attempt, chords, revoking, time_limits
+from leveling.backends.celery import attempt, chords, revoking, time_limits, tracer
 from leveling.backends.celery.attempt import Attempt
 from leveling.backends.celery.message import Message, moment
 from leveling.core.job import Job
@@ -48,7 +47,7 @@ class Runner:
 
     def __init__(self, task: Any) -> None:
         self.task = task
-        self._tracer = trace.build_tracer(task.name, task, app=task.app)
+        self._tracer = tracer.build(task)
         # Looking these up takes longer than checking them.
         self._databases = [] if connection.in_atomic_block else connections.all()
 

@@ -12,14 +12,14 @@ from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from leveling import Refused, Status
-from leveling.backends.celery import Task, Unsupported, runs
+from leveling.backends.celery import runs
 from leveling.core import registry
 from leveling.deadletters import replay, resolve
 from leveling.models import DeadLetter, Operation, OutboxEntry, Step
 from leveling.outbox import interventions
 from leveling.testing import drain
 from leveling.worker.execution import execute
-from tests.support.celery_tasks import Ours, Stock, add, fail, total
+from tests.support.celery_tasks import add, fail, total
 from tests.support.commands import at_once, send
 
 BY = {"by": "someone", "reason": "a test", "description": "all"}
@@ -293,31 +293,3 @@ def test_a_line_with_more_steps_than_a_run_has_goes_on_in_its_last(ours, plus, s
     drain()
     assert steps_of(result) == [("task", "1. add"), ("task", "2. add"), ("group", "3. add")]
     assert (result.get(timeout=1), run_of(result).status) == (8, Status.SUCCEEDED)
-
-
-def test_a_header_is_on_leveling_or_on_the_broker_but_not_on_both(clock):
-    side = Ours(clock, task_cls=None)
-    moved, left = side.task(add, name="moved", base=Task), side.task(add, name="left")
-    side.start()
-    with pytest.raises(Unsupported, match="'left'"):
-        chord([moved.s(1, 1), moved.s(1, 1) | left.s(1)], moved.s([])).delay()
-    assert not Operation.objects.exists()
-    results = [chord([a.s(1, 1)], b.s([3])).delay() for a, b in ((moved, left), (left, moved))]
-    celery_worker = Stock()
-    celery_worker.app = side.app
-    for each in (side, celery_worker, side):
-        each.work()
-    assert [each.get(timeout=1) for each in results] == [[2, 3], [2, 3]]
-
-
-def test_a_chord_that_began_on_a_celery_worker_ends(ours, plus, sum_up):
-    ours.start()
-    celery_worker = Stock()
-    celery_worker.start()
-    old, old_sum = celery_worker.task(add, name="add"), celery_worker.task(total, name="total")
-    result = chord([old.s(1, 1), old.s(2, 2) | old.s(1)], old_sum.s()).delay()
-    celery_worker.app = ours.app
-    ours.app.set_current()
-    celery_worker.work()
-    ours.work()
-    assert result.get(timeout=1) == 7

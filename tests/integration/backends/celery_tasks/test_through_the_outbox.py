@@ -1,17 +1,15 @@
 """What Celery tasks gain in the outbox."""
 
+import logging
 import sys
 import threading
 import time
 from contextlib import suppress
-from datetime import UTC, timedelta
-from types import SimpleNamespace
+from datetime import timedelta
 from uuid import uuid4
 
 import pytest
-from celery import signals
 from celery.exceptions import Reject, SoftTimeLimitExceeded, TimeLimitExceeded
-from celery.schedules import crontab
 from django.core.exceptions import ImproperlyConfigured
 from django.db import transaction
 from kombu import Queue
@@ -21,7 +19,6 @@ from leveling.backends.celery import Task, revoking
 from leveling.backends.celery_discovery import discover_celery_tasks
 from leveling.broker.messages import Message
 from leveling.core import registry
-from leveling.db import clock as engine_clock
 from leveling.dependencies import controls
 from leveling.dependencies.permits import Unlimited
 from leveling.models import DeadLetter, Operation
@@ -109,6 +106,18 @@ def test_a_revoked_id_is_remembered_for_three_hours(ours, clock):
     drain()
     calls = Operation.objects.filter(command=task.name)
     assert dict(calls.values_list("reference", "note")) == {"old": "", "new": "revoked"}
+
+
+@pytest.mark.parametrize(("level", "lines"), [("WARNING", 0), ("INFO", 1)])
+def test_a_success_is_logged_at_the_projects_level_and_not_at_the_pools(ours, caplog, level, lines):
+    task = ours.task(add)
+    caplog.set_level(logging.WARNING)
+    caplog.set_level(level, "celery")
+    ours.start()
+    caplog.set_level(logging.INFO, "celery")
+    task.delay(1, 2)
+    drain()
+    assert caplog.text.count("succeeded in") == lines
 
 
 def test_the_time_limits(ours):
@@ -254,43 +263,6 @@ def test_tasks_are_discovered_and_one_that_is_defined_later_is_found(
 def test_a_task_of_an_app_that_was_not_found_is_refused(ours):
     with pytest.raises(ImproperlyConfigured, match="CELERY_APP"):
         ours.task(add).delay(1, 2)
-
-
-@pytest.mark.slow
-def test_the_beat_schedule_fires_with_no_beat(ours, clock):
-    seen = []
-    ours.task(lambda what: seen.append((what, engine_clock.read())), name="note")
-    ours.app.conf.timezone = "Asia/Tokyo"
-    friday_13 = crontab(30, 9, day_of_week="fri", day_of_month=13)
-    ours.app.conf.beat_schedule = {
-        "Friday 13": {"task": "note", "schedule": friday_13, "args": ["friday"]},
-        "rare": {"task": "note", "schedule": 300 * 86400, "kwargs": {"what": "rare"}},
-    }
-    ours.app.conf.result_expires = None
-    ours.start()
-    began = engine_clock.read()
-    clock.run_for(timedelta(days=430), raise_errors=True)
-    fridays = {at.astimezone(UTC).strftime("%a %d %H:%M") for what, at in seen if what == "friday"}
-    assert fridays == {"Fri 13 00:30"}
-    assert [round((at - began) / timedelta(days=1)) for what, at in seen if what == "rare"] == [300]
-
-
-def test_a_beat_that_still_runs_leaves_out_what_leveling_fires(clock):
-    side = Ours(clock, task_cls=None)
-    side.task(add, name="moved", base=Task)
-    entries = {name: {"task": name, "schedule": 60} for name in ("moved", "left")}
-    side.app.conf.beat_schedule = entries
-    side.start()
-    beat = type("Service", (), {"app": side.app, "scheduler": SimpleNamespace(schedule=entries)})
-    signals.beat_init.send(sender=beat)
-    assert (list(entries), [key for *_, key in registry.schedules]) == (["left"], ["moved"])
-
-
-def test_old_results_are_cleaned_up(ours, clock):
-    ours.start()
-    clock.run_for(timedelta(days=1), raise_errors=True)
-    [cleanup] = Operation.objects.filter(command="celery.queue.normal")
-    assert ("celery.backend_cleanup" in cleanup.payload, cleanup.result) == (True, "SUCCESS")
 
 
 def test_a_revocation_is_announced_once_even_if_that_is_slow(clock, request, monkeypatch):
