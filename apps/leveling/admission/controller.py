@@ -79,6 +79,11 @@ class AdmissionController:
         self._refresh()
         return [name for name, state in self._load.states.items() if state.deferring]
 
+    def is_paused(self, command: Declaration[Any]) -> bool:
+        """As it was a few seconds ago."""
+        state = self._load.states.get(command.name)
+        return state is not None and state.paused
+
     def _refresh(self) -> None:
         if time.monotonic() < self._refresh_at or not self._refreshing.acquire(blocking=False):
             return

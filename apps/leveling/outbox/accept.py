@@ -220,7 +220,8 @@ def _announce(command: Declaration[Any], results: list[Receipt | Refused]) -> No
     def after_commit() -> None:
         for result, count in stored.items():
             counters.add("submissions", command.name, result, amount=count)
-        wakeup.wake_relay_for_arrivals()
+        if not admission.is_paused(command):
+            wakeup.wake_relay_for_arrivals()
         if settings.DEBUG:
             hint.warn_if_nothing_runs(command)
 

@@ -11,6 +11,7 @@ from leveling.dependencies import controls, tenant_controls, tenants
 from leveling.models import Operation, OutboxEntry
 from leveling.monitor import measurement
 from leveling.monitor.loop import Monitor
+from leveling.outbox import wakeup
 from leveling.testing import drain
 from tests.support.commands import Note, declare, declare_call, outbox_rows_read, status, submit
 
@@ -261,3 +262,15 @@ def test_a_short_delay_is_no_way_around_the_bounds_of_the_backlog():
     declared = declare(max_backlog=4)
     soon = [Submission(Note(), tenant="a", after=timedelta(seconds=1))] * 3
     assert [each.status for each in declared.submit_each(soon)] == ["scheduled", "scheduled", 429]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_work_for_a_paused_command_does_not_wake_the_relay(measure, monkeypatch):
+    wakes, paused, other = [], declare(), declare(name="test.other")
+    monkeypatch.setattr(wakeup, "wake_relay_for_arrivals", lambda: wakes.append(1))
+    controls.pause(paused.name, by="test")
+    measure()
+    submit(paused, "a")
+    assert wakes == []
+    submit(other, "a")
+    assert wakes == [1]
