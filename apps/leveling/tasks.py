@@ -25,6 +25,7 @@ from leveling.core.causes import trace
 from leveling.core.states import PARKED
 from leveling.models import Process
 from leveling.processes import daemon, presence
+from leveling.processes.cores import pool_cores
 from leveling.recovery import leases
 from leveling.telemetry import counters, task_report
 from leveling.worker.calls import Stuck
@@ -101,6 +102,7 @@ def run_pool(queue: str, concurrency: int, name: str) -> int:
             dead_children.put(0)
 
     daemon.keep_connections_open()
+    pool_cores.divide_among(concurrency)
     signals.worker_process_shutdown.connect(_finish_calls)
     app.steps["worker"].add(Presence)
     worker = app.Worker(

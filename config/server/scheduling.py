@@ -1,9 +1,12 @@
 """How Linux runs the four threads through which a request passes in a web process."""
 
-import fcntl
 import os
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+
+from leveling.processes import cores
+
+_for_life = ExitStack()
 
 
 def tune(claims: str, processes: int) -> None:
@@ -22,14 +25,5 @@ def _let_threads_finish_their_turn() -> None:
 
 
 def _keep_to_own_cores(claims: str, processes: int) -> None:
-    """Or a thread often waits behind another process's, while the core that it left is idle."""
-    cores = sorted(os.sched_getaffinity(0))
-    if len(cores) < processes:
-        return
-    # Never closed: the lock lasts as long as the process, and then its successor gets it.
     file = os.open(claims, os.O_WRONLY | os.O_CREAT, 0o600)
-    for share in range(processes):
-        with suppress(BlockingIOError):
-            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, share)
-            os.sched_setaffinity(0, cores[share::processes])
-            break
+    _for_life.enter_context(cores.own_share(file, processes))

@@ -17,6 +17,7 @@ from leveling.core.declaration import STARTING_TIME
 from leveling.core.dependency import THREADS_PER_PROCESS
 from leveling.core.job import Job
 from leveling.dependencies.permits import RENEW_SECONDS, Permits
+from leveling.processes.cores import pool_cores
 from leveling.telemetry import counters, task_report
 from leveling.worker import call_records, claims
 from leveling.worker.batch import Batch
@@ -65,7 +66,8 @@ class Calls:
         self._ended: deque[Call] = deque()
         self._unstored: list[Call] = []
         self._wake_after = 1
-        self._brief = False
+        self._brief = self._has_had_turn = False
+        self._core = ExitStack()
         self._on_first_success = on_first_success
         self._renewing = ExitStack()
         self._last_start = self._stored_at = time.monotonic()
@@ -79,7 +81,8 @@ class Calls:
             renewing.enter_context(
                 self.permits.renewing(lambda: [call.token for call in self.under_way.copy()])
             )
-            self._start_all()
+            with self._core:
+                self._start_all()
             while self.under_way:
                 if self._should_detach():
                     return self._detach(renewing)
@@ -119,6 +122,9 @@ class Calls:
         """Until more calls may start: prepare those, and put away the ones that end."""
         taking_turns = self._brief and self.command.hooks.prepare
         if taking_turns and self.under_way:
+            if not self._has_had_turn and self._next.unprepared:
+                self._has_had_turn = True
+                self._core.enter_context(pool_cores.own_share())
             # Preparing meanwhile would slow them, and keep their permits from other processes.
             self._brief = self._wait_for(len(self.under_way), BRIEF_SECONDS)
             self._tend()
@@ -127,7 +133,7 @@ class Calls:
         ahead = 2 * self.width if taking_turns and pause < BRIEF_SECONDS else 0
         if self._next.unprepared and len(self._next.ready) < ahead:
             # Another process has the permits for a moment.
-            self._next.advance(ahead, PREPARING_SECONDS)
+            self._next.advance(ahead, pause or PREPARING_SECONDS)
         elif self._prepare_next() and self._next.ready and pause:
             self._wait(min(pause, STORING_SECONDS if self._unstored else RENEW_SECONDS))
         self._tend()

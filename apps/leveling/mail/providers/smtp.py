@@ -1,6 +1,5 @@
 """SMTP, step by step, because smtplib's errors do not say whether the final dot was sent."""
 
-import re
 import smtplib
 from collections import deque
 from collections.abc import Iterator
@@ -19,7 +18,6 @@ from leveling.mail.providers.smtp_replies import refusal_of_mail, refusal_of_ses
 from leveling.mail.services import service_at
 from leveling.mail.smtp_url import SmtpUrl
 
-_LEADING_DOT = re.compile(rb"^\.", re.MULTILINE)
 _PIECE = 2**20
 # RFC 2920: the replies to pipelined commands must fit in the network's buffers.
 _MOST_PIPELINED = 50
@@ -48,7 +46,7 @@ class Smtp(Provider):
     def send(self, frozen: FrozenMail) -> Sent:
         sender = self.sender_of(frozen)
         content = mime.to_bytes(frozen, sender, **self.service.smtp_headers(frozen["key"]))
-        data = _LEADING_DOT.sub(b"..", content) + b".\r\n"
+        data = content.replace(b"\n.", b"\n..") + b".\r\n"
         bounces_to = frozen.get("bounces_to") or sender
         reply_to = [address for _, address in mailboxes(frozen, "reply_to")]
         everyone = list(recipients(frozen))

@@ -1,6 +1,5 @@
 """Chords, while Celery's own workers still run."""
 
-
 import pytest
 from celery import chord
 
