@@ -78,7 +78,7 @@ class Attempt:
         own, first, options = self.message, first_call(sent.members).message, sent.options
         if _replacements(first) > _replacements(own):
             return Role.NEXT
-        if first.id == own.id:
+        if first.id == own.id and not sent.canvas:
             return Role.RETRY
         if own.place is None:
             return None
