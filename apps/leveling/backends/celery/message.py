@@ -1,4 +1,5 @@
 import json
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -13,6 +14,7 @@ from pydantic import BaseModel
 
 _hostname = cache(gethostname)
 _parse = json.JSONDecoder().raw_decode
+_NO_CANVAS = dict.fromkeys(("callbacks", "errbacks", "chain", "chord"))
 
 
 class Place(BaseModel):
@@ -30,7 +32,10 @@ class Place(BaseModel):
 
 
 class Message(BaseModel):
-    """What Celery would have given its broker. `body` and `headers` are kombu's JSON."""
+    """What Celery would have given its broker. `body` and `headers` are kombu's JSON.
+
+    They leave out what is as in most messages, which would be half of the row.
+    """
 
     task: str
     id: str
@@ -45,15 +50,17 @@ class Message(BaseModel):
     def read_headers(self) -> dict[str, Any]:
         # kombu makes a parser for each text, and needs it only for the values that it has marked.
         marked = "__type__" in self.headers
-        return kombu_json.loads(self.headers) if marked else _parse(self.headers)[0]
+        headers = _usual_headers(self.task, self.id)
+        headers.update(kombu_json.loads(self.headers) if marked else _parse(self.headers)[0])
+        return headers
 
     def request(self, *, redelivered: bool = False) -> dict[str, Any]:
         """As a Celery worker makes it."""
-        args, kwargs, canvas = decode(self.body)
+        args, kwargs, *canvas = decode(self.body)
         headers = self.read_headers()
         return {
             **headers,
-            **canvas,
+            **(canvas[0] if canvas else _NO_CANVAS),
             "args": args,
             "kwargs": kwargs,
             "hostname": _hostname(),
@@ -72,9 +79,39 @@ def encode(value: Any) -> str:
     return serialization.dumps(value, "json")[2]
 
 
-def encode_headers(headers: dict[str, Any]) -> str:
+def encode_body(body: Sequence[Any]) -> str:
+    return encode(body[:2] if body[2] == _NO_CANVAS else body)
+
+
+def encode_headers(task: str, id: str, headers: dict[str, Any]) -> str:
     """As on a broker, they do not pass through a serializer that the project has registered."""
-    return kombu_json.dumps(headers)
+    usual = _usual_headers(task, id)
+    return kombu_json.dumps(
+        {name: each for name, each in headers.items() if name not in usual or usual[name] != each}
+    )
+
+
+def _usual_headers(task: str, id: str) -> dict[str, Any]:
+    """Stored messages rely on these values, so they must never change."""
+    return {
+        "lang": "py",
+        "task": task,
+        "id": id,
+        "root_id": id,
+        "parent_id": None,
+        "shadow": None,
+        "eta": None,
+        "expires": None,
+        "group": None,
+        "group_index": None,
+        "retries": 0,
+        "timelimit": [None, None],
+        "kwargsrepr": "{}",
+        "ignore_result": False,
+        "replaced_task_nesting": 0,
+        "stamped_headers": None,
+        "stamps": {},
+    }
 
 
 def decode(text: str) -> Any:

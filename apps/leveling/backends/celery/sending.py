@@ -13,7 +13,7 @@ from leveling.api import Command
 from leveling.backends.celery import attempt, support
 from leveling.backends.celery.canvas import ONLY_SOME
 from leveling.backends.celery.catalogue import Catalogue
-from leveling.backends.celery.message import Message, encode, encode_headers, moment
+from leveling.backends.celery.message import Message, encode_body, encode_headers, moment
 from leveling.backends.celery.outgoing import Call, Outgoing
 from leveling.backends.celery.task import Unsupported, is_ours, takes_whole
 from leveling.db import clock
@@ -95,8 +95,8 @@ class OutboxProducer(Producer):
         message = Message(
             task=self.task.name,
             id=str(headers["id"]),
-            body=encode(body),
-            headers=encode_headers(headers),
+            body=encode_body(body),
+            headers=encode_headers(self.task.name, str(headers["id"]), headers),
             queue=self.queue,
             priority=properties.get("priority"),
             module=self.task.__module__,

@@ -6,6 +6,7 @@ from uuid import UUID
 
 import celery
 import pytest
+from celery import signals
 from celery.exceptions import Ignore, MaxRetriesExceededError
 from django.db import transaction
 from kombu.exceptions import EncodeError
@@ -82,6 +83,22 @@ def test_the_request(side):
     assert (first.delivery_info["routing_key"], first.delivery_info["priority"]) == ("celery", 3)
     assert not (first.is_eager or first.called_directly)
     assert (second.root_id, second.parent_id) == ("first", "first")
+
+
+@pytest.mark.parametrize("options", [{}, {"countdown": 1, "root_id": "root", "retries": 2}])
+def test_a_task_gets_every_header_that_was_published(side, request, options):
+    published, seen = [], []
+
+    def note(headers, **_):
+        published.append(dict(headers))
+
+    signals.before_task_publish.connect(note)
+    request.addfinalizer(lambda: signals.before_task_publish.disconnect(note))
+    task = side.task(lambda self: seen.append(vars(self.request)), name="see", bind=True)
+    side.start()
+    task.apply_async(**options)
+    side.work()
+    assert [{name: seen[0][name] for name in published[0]}] == published
 
 
 def test_a_header_may_hold_a_time(side):
