@@ -130,7 +130,10 @@ def _dispatch() -> list[tuple[Declaration[Any], UUID]]:
 
 def _take(command: Declaration[Any]) -> Iterable[UUID]:
     paused = tenant_windows.where_needed([command], {}).get(command.name)
-    return selection.take(command.name, command.message_size, rooms_of=paused).sizes
+    taken = selection.take(command.name, command.message_size, rooms_of=paused)
+    if paused:
+        paused.withhold_passed_over()
+    return taken.sizes
 
 
 @contextmanager

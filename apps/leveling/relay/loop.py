@@ -30,18 +30,18 @@ class Relay:
         self._woken = False
         self._replaying = False
         self._due_at = math.inf
-        self._upkeep = 0.0
+        self._published_at = 0.0
+        self._reviewed: bool | None = None
         self._dispatcher = Dispatcher()
         self._withheld = Withheld()
 
     def step(self) -> None:
-        began = time.monotonic()
         _, due_in = delays.release()
         self._due_at = time.monotonic() + max(due_in, IN_VAIN_SECONDS)
         replayed = replay_pacing.advance()
         self._replaying = any(replayed)
-        any_tenant_due = self._withheld.review()
-        self._upkeep = time.monotonic() - began
+        any_tenant_due = self._withheld.review() if self._reviewed is None else self._reviewed
+        self._reviewed = None
         enough = {name: selection.plenty(c) for name, c in registry.commands.items()}
         ready = selection.count_ready(enough)
         decided = controls.load() if ready else Controls({})
@@ -52,16 +52,16 @@ class Relay:
             self.broker.connect()
             self.messages = self._dispatcher.dispatch(ready, decided)
             self._publish(self.messages)
-            published = time.monotonic()
+            self._published_at = time.monotonic()
             self._dispatcher.tidy()
-            self._upkeep += time.monotonic() - published
 
     def rest(self) -> None:
         """Wait for more work. A single item is sent at once, and a stream is sent in batches."""
         # A replay's next letters come only when these have ended.
         if self.messages and not self._replaying and all(map(_can_gather, self.messages)):
-            # Work gathers during the upkeep too, so tenants in trouble do not slow the stream.
-            time.sleep(max(0, GATHER_SECONDS - self._upkeep))
+            # Tenants in trouble are seen to meanwhile, so that they do not slow the stream.
+            self._reviewed = self._withheld.review()
+            time.sleep(max(0, self._published_at + GATHER_SECONDS - time.monotonic()))
         elif self._woken and not self.messages:
             # During a spike it is woken all the time, while the windows are full or paused.
             time.sleep(IN_VAIN_SECONDS)

@@ -13,8 +13,8 @@ PROBED_TENANTS = 10
 PROBED_DEPTH = 200
 MOST_PASSED_OVER = 1000
 
-RoomsOf = Callable[[list[str]], Mapping[str, float]]
-"""How many more items each of these tenants may have sent. Those with no room are left out."""
+RoomsOf = Callable[[Mapping[str, UUID]], Mapping[str, float]]
+"""Given tenants and their oldest items: how many more each may have sent, unless that is none."""
 
 
 class Probe(NamedTuple):
@@ -110,11 +110,11 @@ def _rooms_in_turn(
     """The next tenants that have room, and the tenant to start from next time."""
     asked = size
     while True:
-        page = list(_oldest_in_turn(command, start, asked))
+        page = _oldest_in_turn(command, start, asked)
         found = rooms_of(page) if page else {}
         chosen = [tenant for tenant in page if tenant in found][:size]
         if 2 * len(chosen) >= size or len(page) < asked or asked >= size + MOST_PASSED_OVER:
-            served = chosen if len(chosen) == size else page
+            served = chosen if len(chosen) == size else list(page)
             next_tenant = _after(served[-1]) if served else ""
             return {tenant: found[tenant] for tenant in chosen}, next_tenant
         asked = min(4 * asked + PROBED_TENANTS, size + MOST_PASSED_OVER)

@@ -5,6 +5,7 @@ import random
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from redis import RedisError
 
@@ -47,10 +48,12 @@ class TenantWindows:
         self.at_own_limit: set[str] = set()
         self._passed_over: set[TenantState] = set()
 
-    def __call__(self, offering: list[str]) -> dict[str, float]:
+    def __call__(self, oldest: Mapping[str, UUID]) -> dict[str, float]:
         """The room of those tenants that have any. The work of a held tenant leaves the line."""
-        states = list(tenants.find(self.command.controlled_by, offering))
-        held = self._rooms_of_held(states, clock.read()) if states else {}
+        closed = {state.tenant for state in self._passed_over}
+        offering = [tenant for tenant in oldest if tenant not in closed]
+        states = list(tenants.find(self.command.controlled_by, offering)) if offering else []
+        held = self._rooms_of_held(states, oldest, clock.read()) if states else {}
         rooms = dict.fromkeys((tenant for tenant in offering if tenant not in held), math.inf)
         dependency = self.command.dependency
         if rooms and dependency and dependency.per_tenant and self.state:
@@ -63,13 +66,21 @@ class TenantWindows:
             with atomic(seconds=10):
                 self._withhold(self._passed_over, clock.read())
 
-    def _rooms_of_held(self, states: list[TenantState], now: datetime) -> dict[str, int]:
-        """None, but for a probe. Work is moved now only if other work of its tenant may go."""
-        least = {state: state.withholds_from(self.command.priority, now) for state in states}
-        closed = {state for state in states if least[state] == 0 and not state.probe_id}
+    def _rooms_of_held(
+        self, states: list[TenantState], oldest: Mapping[str, UUID], now: datetime
+    ) -> dict[str, int]:
+        """None, but for a probe. Work is moved now only if it may be in the way of other work."""
+        priority, closed, probing, mixed = self.command.priority, set(), set(), set()
+        for state in states:
+            least = state.withholds_from(priority, now)
+            if least == 0 and (not state.probe_id or state.stops(priority, now)):
+                closed.add(state)
+            elif least == 0 and state.probe_id == oldest[state.tenant]:
+                probing.add(state.tenant)
+            elif least is not None:
+                mixed.add(state)
         self._passed_over |= closed
-        partly = {state for state in states if least[state] is not None} - closed
-        rooms = self._withhold(partly, now) if partly else {}
+        rooms = dict.fromkeys(probing, 1) | (self._withhold(mixed, now) if mixed else {})
         return rooms | {state.tenant: 0 for state in closed}
 
     def _withhold(self, holding: set[TenantState], now: datetime) -> dict[str, int]:
