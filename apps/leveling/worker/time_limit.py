@@ -16,6 +16,9 @@ class time_limit:
     Inside another limit it costs little, and that one's clock stands still. Zero is no limit.
     """
 
+    _handling = False
+    """Asking `signal` for the present handler would cost a quick job a fifth of its time."""
+
     def __init__(self, limit: timedelta) -> None:
         self._seconds = limit.total_seconds()
         # Only the main thread gets signals. A worker runs here; a test that drains may not.
@@ -23,16 +26,20 @@ class time_limit:
 
     def __enter__(self) -> None:
         if self._possible:
-            self._handler = signal.getsignal(signal.SIGALRM)
-            if self._handler is not _interrupt:
-                signal.signal(signal.SIGALRM, _interrupt)
+            self._outermost = not time_limit._handling
+            if self._outermost:
+                self._handler = signal.signal(signal.SIGALRM, _interrupt)
+                time_limit._handling = True
             self._timer = signal.setitimer(signal.ITIMER_REAL, self._seconds)
 
     def __exit__(self, kind: object, *_: object) -> None:
         if self._possible:
-            signal.setitimer(signal.ITIMER_REAL, *self._timer)
-            if self._handler is not _interrupt:
-                signal.signal(signal.SIGALRM, self._handler)
+            try:
+                signal.setitimer(signal.ITIMER_REAL, *self._timer)
+            finally:
+                if self._outermost:
+                    time_limit._handling = False
+                    signal.signal(signal.SIGALRM, self._handler)
             if kind is TimedOut:
                 _abandon_query()
 

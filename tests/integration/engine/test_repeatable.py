@@ -93,17 +93,16 @@ def test_its_time_limit_interrupts_it():
     assert DeadLetter.objects.get().cause == "timed out"
 
 
-def test_its_time_limit_holds_after_a_job_that_set_an_alarm_handler_of_its_own():
+def test_each_job_of_a_message_has_its_own_time_limit_and_the_alarm_is_given_back():
     def handler(job):
-        if job.key == "a":
-            signal.signal(signal.SIGALRM, lambda *_: released.set())
-        else:
-            released.wait()
+        if job.key != "b":
+            threading.Event().wait()
 
-    released, before = threading.Event(), signal.getsignal(signal.SIGALRM)
-    submit(repeatable(handler, time_limit=timedelta(seconds=0.5), attempts=1), *"ab")
+    before = signal.getsignal(signal.SIGALRM)
+    submit(repeatable(handler, time_limit=timedelta(seconds=0.1), attempts=1), *"abc")
     drain()
-    assert DeadLetter.objects.filter(operation__key="b").get().cause == "timed out"
+    timed_out = DeadLetter.objects.filter(cause="timed out").order_by("operation__key")
+    assert list(timed_out.values_list("operation__key", flat=True)) == ["a", "c"]
     assert signal.getsignal(signal.SIGALRM) is before
 
 
