@@ -126,11 +126,11 @@ def run_pool(queue: str, concurrency: int, name: str) -> int:
 
 def _prepare_logging() -> int:
     """Returns the level that Celery is to give the root logger: the project's, if it has one."""
-    root, celery = logging.getLogger(), logging.getLogger("celery")
+    root, start_up = logging.getLogger(), logging.getLogger("celery.apps.worker")
     if not root.handlers:
         return logging.INFO
-    # Celery's lines about a message count as the engine's.
-    celery.setLevel(celery.level or logger.getEffectiveLevel())
+    # The line that says that the pool is ready counts as the engine's.
+    start_up.setLevel(start_up.level or logger.getEffectiveLevel())
     return root.level or logging.DEBUG
 
 

@@ -15,7 +15,7 @@ if sys.argv[1] == "no handler":
     root.handlers.clear()
 
 def start(worker):
-    for name in ("httpx", "celery.app.trace"):
+    for name in ("httpx", "celery.apps.worker"):
         print(logging.getLogger(name).getEffectiveLevel(), file=sys.__stdout__, flush=True)
     raise SystemExit
 

@@ -9,7 +9,7 @@ from celery import Celery, signals
 from django.core import checks
 from django.db import connections
 
-from leveling.backends.celery import canvas, revoking, sending, support, tracer, workflow
+from leveling.backends.celery import canvas, revoking, sending, support, workflow
 from leveling.backends.celery.beat import Beat
 from leveling.backends.celery.catalogue import Catalogue, is_built_in
 from leveling.backends.celery.task import Unsupported, adopted_apps, is_ours, takes_whole
@@ -35,7 +35,6 @@ def adopt(app: Celery) -> None:
     canvas.install()
     _replace_broker(app, catalogue)
     _prepare_pools(app)
-    tracer.note_log_level(app)
     checks.register(partial(support.warnings, app), "leveling")
     adopted_apps.add(app)
 

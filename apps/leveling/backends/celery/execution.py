@@ -9,9 +9,10 @@ from typing import Any
 
 from celery import Celery, states
 from celery.app.task import Context
+from celery.app.trace import build_tracer
 from django.db import connection, connections
 
-from leveling.backends.celery import attempt, chords, revoking, time_limits, tracer
+from leveling.backends.celery import attempt, chords, revoking, time_limits
 from leveling.backends.celery.attempt import Attempt
 from leveling.backends.celery.message import Message, moment
 from leveling.core.job import Job
@@ -47,7 +48,7 @@ class Runner:
 
     def __init__(self, task: Any) -> None:
         self.task = task
-        self._tracer = tracer.build(task)
+        self._tracer = build_tracer(task.name, task, app=task.app)
         # Looking these up takes longer than checking them.
         self._databases = [] if connection.in_atomic_block else connections.all()
 

@@ -109,12 +109,11 @@ def test_a_revoked_id_is_remembered_for_three_hours(ours, clock):
 
 
 @pytest.mark.parametrize(("level", "lines"), [("WARNING", 0), ("INFO", 1)])
-def test_a_success_is_logged_at_the_projects_level_and_not_at_the_pools(ours, caplog, level, lines):
+def test_a_success_is_logged_at_the_projects_level(ours, caplog, level, lines):
     task = ours.task(add)
     caplog.set_level(logging.WARNING)
     caplog.set_level(level, "celery")
     ours.start()
-    caplog.set_level(logging.INFO, "celery")
     task.delay(1, 2)
     drain()
     assert caplog.text.count("succeeded in") == lines
