@@ -40,7 +40,8 @@ def run(app: Celery, job: Job[Message]) -> Any:
     if this.held or failure:
         this.hand_on(failure)
     _raise_if_failed(runner.task, state, error)
-    return (part and part.result) or state
+    # A plain success says no more than the operation's own ending.
+    return (part and part.result) or (None if state == states.SUCCESS else state)
 
 
 class Runner:

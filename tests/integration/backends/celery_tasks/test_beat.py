@@ -48,4 +48,4 @@ def test_old_results_are_cleaned_up(ours, clock):
     ours.start()
     clock.run_for(timedelta(days=1), raise_errors=True)
     [cleanup] = Operation.objects.filter(command="celery.queue.normal")
-    assert ("celery.backend_cleanup" in cleanup.payload, cleanup.result) == (True, "SUCCESS")
+    assert ("celery.backend_cleanup" in cleanup.payload, cleanup.ending) == (True, "succeeded")
