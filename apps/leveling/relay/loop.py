@@ -30,7 +30,6 @@ class Relay:
         self._woken = False
         self._replaying = False
         self._due_at = math.inf
-        self._published_at = 0.0
         self._reviewed: bool | None = None
         self._dispatcher = Dispatcher()
         self._withheld = Withheld()
@@ -52,16 +51,13 @@ class Relay:
             self.broker.connect()
             self.messages = self._dispatcher.dispatch(ready, decided)
             self._publish(self.messages)
-            self._published_at = time.monotonic()
-            self._dispatcher.tidy()
+            if not self._gathers:
+                self._dispatcher.tidy()
 
     def rest(self) -> None:
         """Wait for more work. A single item is sent at once, and a stream is sent in batches."""
-        # A replay's next letters come only when these have ended.
-        if self.messages and not self._replaying and all(map(_can_gather, self.messages)):
-            # Tenants in trouble are seen to meanwhile, so that they do not slow the stream.
-            self._reviewed = self._withheld.review()
-            time.sleep(max(0, self._published_at + GATHER_SECONDS - time.monotonic()))
+        if self._gathers:
+            self._gather()
         elif self._woken and not self.messages:
             # During a spike it is woken all the time, while the windows are full or paused.
             time.sleep(IN_VAIN_SECONDS)
@@ -69,6 +65,19 @@ class Relay:
             # A lone run goes on at once. Many runs go faster in fewer messages.
             time.sleep(GATHER_RUNS_SECONDS)
         self._woken = wakeup.wait(BUSY_SECONDS if self.busy else IDLE_SECONDS, self._due_at)
+
+    @property
+    def _gathers(self) -> bool:
+        # A replay's next letters come only when these have ended.
+        return bool(self.messages) and not self._replaying and all(map(_can_gather, self.messages))
+
+    def _gather(self) -> None:
+        """Tenants in trouble are seen to meanwhile, once the workers have taken the messages."""
+        until = time.monotonic() + GATHER_SECONDS
+        time.sleep(GATHER_SECONDS / 3)
+        self._dispatcher.tidy()
+        self._reviewed = self._withheld.review()
+        time.sleep(max(0, until - time.monotonic()))
 
     def _publish(self, messages: list[Message]) -> None:
         unsent = {message.epoch for message in messages}

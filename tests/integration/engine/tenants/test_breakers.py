@@ -163,6 +163,20 @@ def test_when_many_tenants_begin_to_fail_their_other_calls_go_back_to_the_relay(
     assert untried == 160 - remote.calls.total() >= 60
 
 
+def test_during_a_stream_held_work_is_withheld_and_probed_between_the_messages(fleet, remote):
+    hook, now = declare_hook(remote), engine_clock.read()
+    fleet.run(1)
+    down = {"failing_since": now, "open_until": now, "subjects": list("abcde")}
+    TenantState.objects.create(name="hooks", tenant="down", waited_at=now, **down)
+    send(hook, "down", 3)
+    send(hook, "up", 1)
+    fleet.relay.step()
+    assert [message.size for message in fleet.relay.messages] == [1]
+    fleet.relay.rest()
+    probes = OutboxEntry.objects.filter(stage="ready").values_list("pk", flat=True)
+    assert list(probes) == [TenantState.objects.get().probe_id]
+
+
 def test_a_cancelled_probe_is_replaced(fleet, remote):
     hook = declare_hook(remote)
     remote.faults["a"] = Unavailable("HTTP 503")
