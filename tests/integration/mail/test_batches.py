@@ -148,6 +148,22 @@ def test_the_reply_for_the_rest_of_a_batch_may_be_lost_too(
     assert (set(map(front.status, receipts[2:])), mailed(resend)) == ({"succeeded"}, PEOPLE[1:])
 
 
+def test_a_mail_that_is_wanted_again_does_not_count_as_sent_with_the_rest(
+    front, resend, order_all, let_pass
+):
+    resend.fail(HangUp())
+    resend.fail(LoseReply())
+    receipts = order_all()
+    drain()
+    first = Shop.objects.get().orders.get(reference="A-0")
+    lose("cancelled", [0, 1])
+    let_pass(seconds=3)
+    first.save()
+    let_pass(minutes=1)
+    assert mailed(resend) == PEOPLE[2:]
+    assert list(map(front.status, receipts)) == ["unknown"] * 2 + ["succeeded"] * 3
+
+
 def test_the_rest_of_a_batch_is_not_sent_after_its_key_has_expired(
     front, resend, order_all, let_pass
 ):
