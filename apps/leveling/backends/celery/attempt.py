@@ -13,6 +13,7 @@ from leveling.core.job import Job
 from leveling.core.outcomes import Reject, Retry
 from leveling.core.submission import Refused, Submission
 from leveling.db.sql import atomic
+from leveling.outbox import accept
 from leveling.workflows import growing
 
 
@@ -23,6 +24,7 @@ class Role(StrEnum):
     NEXT = "next"
     """Its replacement, or the next of its chain."""
     LINK = "link"
+    ERRBACK = "errback"
     PART = "part"
     """From `add_to_chord`."""
 
@@ -49,10 +51,11 @@ class Attempt:
         try:
             with atomic():
                 if place is None:
-                    for _, sent in self.held:
+                    for role, sent in self.held:
                         # A canvas has new ids each time.
                         once = f"{self.job.id}:{self._next('canvas')}"
-                        _write(sent, once if sent.canvas else self._key_for(sent))
+                        key = once if sent.canvas else self._key_for(sent)
+                        _write(sent, key, bounded=role != Role.RETRY)
                 elif growing.hold_open([place.root, place.run]):
                     self._add_to_the_run(place, failure)
         except Refused as refusal:
@@ -63,11 +66,15 @@ class Attempt:
         addition = Addition()
         for role, sent in self.held:
             # Links have no id that lasts, so each message is known by its turn.
-            name = self._next(role if role != Role.LINK else f"{role} {_task_of(sent)}")
+            linked = role in (Role.LINK, Role.ERRBACK)
+            name = self._next(f"{role} {_task_of(sent)}" if linked else role)
             if role == Role.RETRY:
                 addition.call(place, digest(self.job.id, name), first_call(sent.members))
-            elif role == Role.LINK:
+            elif linked:
                 addition.link(place.root, digest(place.path, name), sent.members)
+            elif role == Role.PART:
+                # Each retry may add parts of its own.
+                addition.follow(place, sent.members, digest(self.job.id, name))
             else:
                 addition.follow(place, sent.members, name)
         if failure:
@@ -84,7 +91,10 @@ class Attempt:
             return None
         # Celery's tracer names the parent. A call in the task's own code does not.
         if options.get("parent_id") == own.id:
-            return Role.LINK if options.get("chain") is None else Role.NEXT
+            if options.get("chain") is not None:
+                return Role.NEXT
+            # It gives a priority, if only None, to what follows a success.
+            return Role.LINK if "priority" in options else Role.ERRBACK
         if own.place.in_header and options.get("group_id") == own.read_headers()["group"]:
             return Role.PART if options.get("chord") else None
         return None
@@ -120,11 +130,12 @@ def continues_on_a_celery_worker(app: Any, options: dict[str, Any]) -> bool:
     return replaces or options.get("task_id") == running.request.id
 
 
-def _write(sent: Outgoing, key: str | None) -> None:
+def _write(sent: Outgoing, key: str | None, *, bounded: bool = True) -> None:
     if sent.canvas:
         return runs.start(sent, key or uuid4().hex)
     command, message, at = first_call(sent.members)
-    [answer] = command.submit_each([Submission(message, key, reference=message.id, at=at)])
+    submission = Submission(message, key, reference=message.id, at=at)
+    [answer] = accept.accept_each(command, [submission], bounded=bounded)
     # 422: an earlier attempt sent it, with another `eta`.
     if isinstance(answer, Refused) and answer.status != 422:
         raise answer

@@ -1,8 +1,9 @@
 """The commands that carry an app's tasks."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import timedelta
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from celery import Celery
@@ -10,7 +11,7 @@ from celery.utils.time import rate
 
 from leveling.api import Command
 from leveling.backends.celery import execution
-from leveling.backends.celery.message import Message
+from leveling.backends.celery.message import Message, encode
 from leveling.backends.celery.routing import Destination, destination_of, usual_route, valid_name
 from leveling.backends.celery.task import Unsupported, takes_whole
 from leveling.core import registry
@@ -37,6 +38,7 @@ class Catalogue:
         self.app = app
         self.own: dict[str, Command[Message]] = {}
         self.shared: dict[Destination, Command[Message]] = {}
+        self._secret_names: list[str] = []
         for priority in Priority:
             self._share(Destination(priority))
         for queue in list(app.amqp.queues.values()) if takes_whole(app) else ():
@@ -53,6 +55,8 @@ class Catalogue:
         if per_second := rate(task.rate_limit):
             # The pools set how many run at once, as they do in Celery.
             options["dependency"] = Dependency(valid_name(f"{task.name}.rate"), per_second, 10_000)
+        if options.get("secret"):
+            self._secret_names.append(encode(task.name))
         self._share(destination)
         self.own[task.name] = self._declare(
             valid_name(task.name), destination, label=task.name, **options
@@ -73,6 +77,10 @@ class Catalogue:
         if destination not in self.shared:
             raise Unsupported(f"the queue {destination.queue!r}, which no route or setting names")
         return self.shared[destination]
+
+    def keeping_secrets(self, command: Command[Message], body: str) -> Command[Message]:
+        """A message carries the arguments of its links, of its chain and of its chord's body."""
+        return _as_secret(command) if any(name in body for name in self._secret_names) else command
 
     def names(self) -> list[str]:
         return [command.name for command in (*self.own.values(), *self.shared.values())]
@@ -98,3 +106,8 @@ class Catalogue:
 
 def is_built_in(task: Any) -> bool:
     return task.name.startswith("celery.")
+
+
+@lru_cache(maxsize=1000)
+def _as_secret(command: Command[Message]) -> Command[Message]:
+    return replace(command, secret=True)

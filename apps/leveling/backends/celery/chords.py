@@ -25,7 +25,7 @@ from leveling.core.job import Job
 from leveling.core.outcomes import Reject, Skip, Throttled
 from leveling.core.steps import StepKind
 from leveling.core.submission import Refused, Submission
-from leveling.db.sql import is_outage
+from leveling.db.sql import atomic, is_outage
 from leveling.models import OutboxEntry, Step
 from leveling.outbox.ending import RUN_ENDED
 from leveling.workflows import growing
@@ -65,17 +65,17 @@ class Part:
 
 
 def declare(app: Celery) -> Command[Join]:
-    # Errbacks and the receivers of Celery's signals may do what no rollback undoes.
-    options: dict[str, Any] = {"owner": "operator", "own_transaction": True}
-    options["time_limit"] = timedelta(minutes=10)
+    options: dict[str, Any] = {"owner": "operator", "time_limit": timedelta(minutes=10)}
 
     # Its reason quotes an error. It may wait for as long as the rest of the header takes.
-    @command(REPORT, secret=True, objective=timedelta(days=7), **options)
+    # It has no transaction, which one failed query of an errback would break.
+    @command(REPORT, repeatable=True, secret=True, objective=timedelta(days=7), **options)
     def report(job: Job[Failure]) -> None:
         """Marks the body of a Celery chord as failed, and calls its errbacks."""
         _report(app, job)
 
-    @command("celery.chord-join", **options)
+    # The receivers of Celery's signals may do what no rollback undoes.
+    @command("celery.chord-join", own_transaction=True, **options)
     def join(job: Job[Join]) -> bool:
         """Sends the body of a Celery chord, with the results of its header."""
         return _join(app, job.payload)
@@ -142,12 +142,13 @@ def _report(app: Celery, job: Job[Failure]) -> None:
             raise ChordError(chord.reason)
         except ChordError as error:
             app.backend.chord_error_from_stack(app.signature(decode(header.body)), error)
-    _hold_open(header.after.root, header.after.run, chord.run)
     for index, errbacks in enumerate(sent):
         addition.link(header.after.root, digest(job.id, index), errbacks.members)
     if header.after.in_header:
         fail(addition, header.after, chord.reason)
-    addition.write()
+    with atomic():
+        _hold_open(header.after.root, header.after.run, chord.run)
+        addition.write()
 
 
 def _described(error: BaseException) -> str:

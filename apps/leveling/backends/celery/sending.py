@@ -48,7 +48,7 @@ def send_task(
         raise Unsupported(f"Task {name!r}: Leveling does not support {what}.") from None
     _count_from_the_database_clock(options)
     options |= {"queue": route["queue"], "priority": route.get("priority")}
-    producer = OutboxProducer(task, command, route["queue"].name, options)
+    producer = OutboxProducer(catalogue, task, command, options)
     return celerys_own(name, args, kwargs, **options | {"producer": producer})
 
 
@@ -80,12 +80,12 @@ class OutboxProducer(Producer):
     """Takes the message that Celery has built, between its two signals of publishing."""
 
     def __init__(
-        self, task: Any, command: Command[Message], queue: str, options: dict[str, Any]
+        self, catalogue: Catalogue, task: Any, command: Command[Message], options: dict[str, Any]
     ) -> None:
         super().__init__(_unused_connection(), auto_declare=False)
+        self.catalogue = catalogue
         self.task = task
         self.command = command
-        self.queue = queue
         self.options = options
 
     def publish(self, body: Any, *, headers: Any, **properties: Any) -> None:  # type: ignore[override]
@@ -97,12 +97,13 @@ class OutboxProducer(Producer):
             id=str(headers["id"]),
             body=encode_body(body),
             headers=encode_headers(self.task.name, str(headers["id"]), headers),
-            queue=self.queue,
+            queue=self.options["queue"].name,
             priority=properties.get("priority"),
             module=self.task.__module__,
         )
         at = moment(self.task.app, headers["eta"])
-        attempt.submit(Outgoing([Call(self.command, message, at)], self.options))
+        command = self.catalogue.keeping_secrets(self.command, message.body)
+        attempt.submit(Outgoing([Call(command, message, at)], self.options))
 
 
 @cache

@@ -8,7 +8,7 @@ import pytest
 from celery import chain, chord, group
 from celery.exceptions import ChordError
 from celery.result import GroupResult
-from django.db import transaction
+from django.db import connection, transaction
 
 from tests.support.celery_tasks import add, fail, revoke, total
 
@@ -204,6 +204,38 @@ def test_a_part_may_add_to_its_chord(on_redis):
     result = chord([more.s(), more.s()], sum_up.s()).delay()
     on_redis.work()
     assert result.result == 42
+
+
+def test_each_retry_of_a_part_may_add_to_its_chord(on_redis):
+    plus, sum_up = on_redis.task(add), on_redis.task(total)
+
+    @on_redis.task(bind=True)
+    def pages(self, page):
+        self.add_to_chord(plus.s(page, 0))
+        if page < 3:
+            raise self.retry((page + 1,), countdown=0)
+        return 0
+
+    on_redis.start()
+    result = chord([pages.s(1)], sum_up.s()).delay()
+    on_redis.work()
+    assert result.result == 6
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_chord_fails_even_if_a_query_of_its_errback_does(side):
+    seen = []
+
+    @side.task
+    def errback(request, error, traceback):
+        seen.append(type(error))
+        connection.cursor().execute("SELECT 1 / 0")
+
+    broken, body = side.task(fail), side.task(total)
+    side.start()
+    result = chord([broken.s()], body.s().on_error(errback.s())).delay()
+    side.work()
+    assert (seen, result.state) == ([ChordError], "FAILURE")
 
 
 def test_a_chords_errback_runs_once_and_after_the_rest_of_the_header(side):

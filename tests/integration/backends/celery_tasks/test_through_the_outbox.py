@@ -21,7 +21,7 @@ from leveling.broker.messages import Message
 from leveling.core import registry
 from leveling.dependencies import controls
 from leveling.dependencies.permits import Unlimited
-from leveling.models import DeadLetter, Operation
+from leveling.models import DeadLetter, Operation, OutboxEntry
 from leveling.testing import drain
 from leveling.worker import sharing
 from leveling.worker.execution import execute
@@ -257,6 +257,18 @@ def test_tasks_are_discovered_and_one_that_is_defined_later_is_found(
     del sys.modules["late_shop.views"]
     drain()
     assert result.get(timeout=1) == "views"
+
+
+def test_a_full_backlog_does_not_refuse_a_retry(ours):
+    @ours.task(bind=True, leveling={"max_backlog": 2})
+    def again(self):
+        raise self.retry(countdown=10)
+
+    ours.start()
+    for _ in range(2):
+        again.delay()
+    drain()
+    assert list(OutboxEntry.objects.values_list("stage", "attempts")) == [("scheduled", 0)] * 2
 
 
 def test_a_task_of_an_app_that_was_not_found_is_refused(ours):
