@@ -129,13 +129,14 @@ def test_the_rest_of_a_batch_in_doubt_is_mailed_once_and_who_left_it_is_not_mail
     lose(change, range(lost))
     let_pass(minutes=1)
 
-    assert list(map(front.status, receipts)) == [ending] * lost + ["succeeded"] * (5 - lost)
+    rest = "unknown" if isinstance(fault, LoseReply) else "succeeded"
+    assert list(map(front.status, receipts)) == [ending] * lost + [rest] * (5 - lost)
     assert mailed(resend) == (PEOPLE if isinstance(fault, LoseReply) else PEOPLE[lost:])
 
 
-@pytest.mark.parametrize("lost_later", [[], [1]])
+@pytest.mark.parametrize(("lost_later", "ending"), [([], "succeeded"), ([1], "unknown")])
 def test_the_reply_for_the_rest_of_a_batch_may_be_lost_too(
-    front, resend, order_all, let_pass, lost_later
+    front, resend, order_all, let_pass, lost_later, ending
 ):
     resend.fail(HangUp())
     resend.fail(LoseReply())
@@ -145,7 +146,7 @@ def test_the_reply_for_the_rest_of_a_batch_may_be_lost_too(
     let_pass(seconds=3)
     lose("erased", lost_later)
     let_pass(minutes=1)
-    assert (set(map(front.status, receipts[2:])), mailed(resend)) == ({"succeeded"}, PEOPLE[1:])
+    assert (set(map(front.status, receipts[2:])), mailed(resend)) == ({ending}, PEOPLE[1:])
 
 
 def test_a_mail_that_is_wanted_again_does_not_count_as_sent_with_the_rest(
@@ -161,7 +162,7 @@ def test_a_mail_that_is_wanted_again_does_not_count_as_sent_with_the_rest(
     first.save()
     let_pass(minutes=1)
     assert mailed(resend) == PEOPLE[2:]
-    assert list(map(front.status, receipts)) == ["unknown"] * 2 + ["succeeded"] * 3
+    assert list(map(front.status, receipts[:2])) == ["unknown"] * 2
 
 
 def test_the_rest_of_a_batch_is_not_sent_after_its_key_has_expired(

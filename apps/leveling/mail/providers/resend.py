@@ -21,7 +21,7 @@ _TYPES = mimetypes.MimeTypes()
 
 
 class KeyConflict(SafeError):
-    """Resend has taken a request with this key and another body."""
+    """Resend has had a request with this key and another body."""
 
 
 class StillAtWork(InDoubt):
@@ -55,19 +55,13 @@ class Resend(WebProvider):
         self, mails: list[FrozenMail], *, request: str, age: timedelta, asked: int
     ) -> list[Any]:
         """Repeat the request: it either fetches the lost reply or sends the mails, once."""
-        try:
-            return _repeat(partial(self.send_all, request=request), mails, age, asked)
-        except KeyConflict:
-            return [None] * len(mails)
+        return _repeat(partial(self.send_all, request=request), mails, age, asked)
 
     def find_rest(
         self, mails: list[FrozenMail], *, request: str, age: timedelta, asked: int
     ) -> list[Any]:
-        """Send them under the whole batch's key, which Resend refuses if it took that batch."""
-        try:
-            return _repeat(partial(self._send_batch, request=request), mails, age, asked)
-        except KeyConflict:
-            return [Sent()] * len(mails)
+        """Send them under the whole batch's key, which Resend refuses if it got that batch."""
+        return _repeat(partial(self._send_batch, request=request), mails, age, asked)
 
     def _post(self, path: str, content: object, key: str, expected: str) -> dict[str, Any]:
         headers = {"Authorization": f"Bearer {self.token}", "Idempotency-Key": key}
@@ -119,7 +113,8 @@ def _repeat(
         return [None] * len(mails)
     try:
         outcomes = send(mails)
-    except Reject:
+    # A used key does not say that its request succeeded, or which of its mails were taken.
+    except (KeyConflict, Reject):
         return [None] * len(mails)
     except StillAtWork as busy:
         raise Retry(str(busy), after=timedelta(seconds=min(2 * 4**asked, 3600))) from None
