@@ -49,7 +49,7 @@ class Runner:
 
     def __init__(self, task: Any) -> None:
         self.task = task
-        self._tracer = build_tracer(task.name, task, app=task.app)
+        self._tracer = _tracer_of(task)
         # Looking these up takes longer than checking them.
         self._databases = [] if connection.in_atomic_block else connections.all()
 
@@ -79,6 +79,17 @@ class Runner:
         if expired or revoking.is_revoked(job):
             revoking.announce(self.task, job.payload, expired=expired)
             raise Skip("expired" if expired else "revoked")
+
+
+def _tracer_of(task: Any) -> Any:
+    """It must not skip a task whose success is stored: what follows it may not be written yet."""
+    conf = task.app.conf
+    wanted = conf.worker_deduplicate_successful_tasks
+    conf.worker_deduplicate_successful_tasks = False
+    try:
+        return build_tracer(task.name, task, app=task.app)
+    finally:
+        conf.worker_deduplicate_successful_tasks = wanted
 
 
 @lru_cache(maxsize=100)

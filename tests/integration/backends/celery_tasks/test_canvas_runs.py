@@ -293,3 +293,14 @@ def test_a_line_with_more_steps_than_a_run_has_goes_on_in_its_last(ours, plus, s
     drain()
     assert steps_of(result) == [("task", "1. add"), ("task", "2. add"), ("group", "3. add")]
     assert (result.get(timeout=1), run_of(result).status) == (8, Status.SUCCEEDED)
+
+
+def test_a_part_whose_worker_died_after_storing_its_success_still_reaches_the_body(ours):
+    ours.app.conf.update(task_acks_late=True, worker_deduplicate_successful_tasks=True)
+    plus, sum_up = ours.task(add), ours.task(total)
+    ours.start()
+    result = chord([plus.s(1, 1)], sum_up.s()).delay()
+    ours.app.backend.mark_as_done(result.parent[0].id, 2)
+    OutboxEntry.objects.filter(command=plus.name).update(attempts=1)
+    ours.work()
+    assert result.result == 2
