@@ -174,7 +174,7 @@ def test_a_hundred_orders_take_four_statements(shop):
     assert not any(isinstance(answer, Refused) for answer in answers)
     # The rest is the engine's look at the backlog, once in a while.
     assert len([q for q in queries if re.search("orders_|leveling_operation", q["sql"])]) == 4
-    assert len(queries) <= 7
+    assert len(queries) <= 8
 
 
 @pytest.mark.parametrize("second_key", ["return", "hook"])

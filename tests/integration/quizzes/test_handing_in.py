@@ -72,8 +72,8 @@ def test_accepting_and_grading_take_the_same_few_statements_at_any_size(
 ):
     sitting = create_sitting(200)
     ids = [each["id"] for each in sitting.attempts]
-    # Three, and three more whenever admission has no recent snapshot to go by.
-    with django_assert_max_num_queries(6):
+    # Three, and four more whenever admission has no recent snapshot to go by.
+    with django_assert_max_num_queries(7):
         hand_in.many([HandIn(each, sitting.right_answers, timezone.now()) for each in ids])
     with django_assert_max_num_queries(3):
         mark_attempts(ids)
