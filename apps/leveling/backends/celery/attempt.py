@@ -121,11 +121,16 @@ def submit(sent: Outgoing) -> None:
         _write(sent, None)
 
 
+def on_a_celery_worker(app: Any) -> bool:
+    running = app.current_worker_task
+    return bool(running and running.app is app and not (running.request.is_eager or current.get()))
+
+
 def continues_on_a_celery_worker(app: Any, options: dict[str, Any]) -> bool:
     """Its retry or replacement stays on the broker, where no rollback can take it back."""
-    running = app.current_worker_task
-    if not running or running.app is not app or running.request.is_eager or current.get():
+    if not on_a_celery_worker(app):
         return False
+    running = app.current_worker_task
     replaces = options.get("replaced_task_nesting", 0) > running.request.replaced_task_nesting
     return replaces or options.get("task_id") == running.request.id
 

@@ -35,7 +35,7 @@ def send_task(
     task = options.get("task_type") or app.tasks.get(name)
     if task is None and takes_whole(app):
         raise NotRegistered(name)
-    if task is None or not is_ours(task):
+    if task is None or not (is_ours(task) or _ends_our_replacement(task)):
         _check_it_may_leave(name, options)
         return celerys_own(name, args, kwargs, **options)
     if attempt.continues_on_a_celery_worker(app, options):
@@ -50,6 +50,11 @@ def send_task(
     options |= {"queue": route["queue"], "priority": route.get("priority")}
     producer = OutboxProducer(catalogue, task, command, options)
     return celerys_own(name, args, kwargs, **options | {"producer": producer})
+
+
+def _ends_our_replacement(task: Any) -> bool:
+    """Celery adds this task to a group that replaces another. No project can give it our class."""
+    return task.name == "celery.accumulate" and not attempt.on_a_celery_worker(task.app)
 
 
 def _check_it_may_leave(name: str, options: dict[str, Any]) -> None:

@@ -1,7 +1,7 @@
 """Chords, while Celery's own workers still run."""
 
 import pytest
-from celery import chord
+from celery import chord, group
 
 from leveling.backends.celery import Task, Unsupported
 from leveling.models import Operation
@@ -21,6 +21,34 @@ def test_a_header_is_on_leveling_or_on_the_broker_but_not_on_both(clock):
     for each in (side, celery_worker, side):
         each.work()
     assert [each.get(timeout=1) for each in results] == [[2, 3], [2, 3]]
+
+
+@pytest.mark.parametrize("followed", [False, True])
+@pytest.mark.parametrize("numbers", [[], [1, 2]])
+def test_a_moved_part_that_a_group_replaces_stays_in_its_chord(clock, followed, numbers):
+    side = Ours(clock, task_cls=None)
+    moved = side.task(add, name="moved", base=Task)
+
+    @side.task(name="split", base=Task, bind=True)
+    def split(self):
+        return self.replace(group([moved.s(n, 0) for n in numbers]))
+
+    side.start()
+    result = chord([split.s() | moved.s([]) if followed else split.s()], moved.s([5])).delay()
+    side.work()
+    assert result.get(timeout=1) == [numbers, 5]
+
+
+def test_a_task_that_has_not_moved_is_replaced_on_the_broker(clock):
+    side = Ours(clock, task_cls=None)
+    left = side.task(add, name="left")
+    split = side.task(lambda self: self.replace(group([left.s(1, 1)])), name="split", bind=True)
+    side.start()
+    result = split.delay()
+    celery_worker = Stock()
+    celery_worker.app = side.app
+    celery_worker.work()
+    assert (result.get(timeout=1), Operation.objects.count()) == ([2], 0)
 
 
 def test_a_chord_that_began_on_a_celery_worker_ends(ours):
