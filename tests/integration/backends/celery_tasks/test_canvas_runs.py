@@ -304,3 +304,18 @@ def test_a_part_whose_worker_died_after_storing_its_success_still_reaches_the_bo
     OutboxEntry.objects.filter(command=plus.name).update(attempts=1)
     ours.work()
     assert result.result == 2
+
+
+def test_a_body_that_is_too_large_waits_in_a_dead_letter(ours, configure, monkeypatch):
+    monkeypatch.setattr(runs, "LARGEST_MESSAGE", 0)
+    long = ours.task(lambda: "x" * 1_000_000, name="long")
+    size = ours.task(lambda parts: len(parts[0]), name="size")
+    ours.start()
+    result = chord([long.s()], size.s()).delay()
+    ours.work()
+    assert ("Too large" in DeadLetter.objects.get().cause, result.state) == (True, "PENDING")
+    configure(MAX_PAYLOAD_BYTES=2_000_000)
+    runs._for_large_messages.cache_clear()  # as after a restart
+    replay_all()
+    ours.work()
+    assert result.get(timeout=1) == 1_000_000
