@@ -1,9 +1,12 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
+
+from tests.support import apt
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[2]
@@ -20,6 +23,8 @@ def bench(program, folder, *arguments):
 
 
 def test_the_benchmark_measures_the_product_and_draws_a_chart(tmp_path):
+    if not shutil.which("wrk"):
+        apt.install("wrk")
     status, results = bench(ROOT / "dev", tmp_path, "bench", "drain", "mail", "receipt", "polled")
 
     assert (status, results["failures"]) == (0, [])
