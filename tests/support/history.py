@@ -16,6 +16,9 @@ CACHE_ON = {
 _NOTE_SHOWING = """addEventListener("pageshow", (event) => setTimeout(() => {
     window.shown = {id: Math.random(), restored: event.persisted};
 }))"""
+# A page that is left sooner would take the timer into the cache, and click after Back.
+_CLICK_AGAIN = """const timer = setTimeout(() => it.click(), 20);
+    addEventListener("pagehide", () => clearTimeout(timer))"""
 
 
 class Tab:
@@ -44,7 +47,7 @@ class Tab:
         """Press the button or link that starts with these words, and wait for the next page."""
         found = f"""[...document.querySelectorAll("a, button, [type=submit]")]
             .find((e) => (e.value || e.textContent).trim().startsWith({label!r}))"""
-        again = "setTimeout(() => it.click(), 20)" if twice else ""
+        again = _CLICK_AGAIN if twice else ""
         self._leave(f"{{ const it = {found}; it.click(); {again} }}")
 
     def reload(self):
