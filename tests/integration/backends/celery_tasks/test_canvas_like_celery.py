@@ -5,12 +5,12 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
-from celery import chain, chord, group
+from celery import VERSION, chain, chord, group
 from celery.exceptions import ChordError
 from celery.result import GroupResult
 from django.db import connection, transaction
 
-from tests.support.celery_tasks import add, fail, revoke, total
+from tests.support.celery_tasks import Stock, add, fail, revoke, total
 
 
 @pytest.fixture
@@ -171,6 +171,8 @@ def test_a_step_and_a_part_may_be_retried(side):
 
 @pytest.mark.parametrize("shape", ["task", "chain", "group", "chord"])
 def test_a_step_and_a_part_may_be_replaced(on_redis, shape):
+    if shape == "group" and isinstance(on_redis, Stock) and VERSION < (5, 7):
+        pytest.skip("older Celery gives all members one index, so their order is by chance")
     plus, sum_up = on_redis.task(add), on_redis.task(total)
     wrap = on_redis.task(lambda value: [value], name="wrap")
 
