@@ -1,14 +1,18 @@
 """Database connections that calls borrow, so that many threads need not keep one each."""
 
 import os
+import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from django.db import connections
 
 from leveling.core.dependency import CALLS_PER_PROCESS
+
+IDLE_SECONDS = 10
+"""After a burst, the connections of a few processes could fill the server for everyone else."""
 
 
 class Borrowed:
@@ -16,6 +20,7 @@ class Borrowed:
 
     def __init__(self) -> None:
         self.queried = False
+        self.returned_at = 0.0
         self.databases = [connections.create_connection(alias) for alias in connections]
         self._watching = ExitStack()
         for database in self.databases:
@@ -49,11 +54,22 @@ def give_back(borrowed: Borrowed) -> None:
     for database in opened if borrowed.queried else ():
         database.close_if_unusable_or_obsolete()
     if opened and len(_open) < CALLS_PER_PROCESS:
+        borrowed.returned_at = time.monotonic()
         _open.append(borrowed)
+        close_unused()
         return
     if opened:
         borrowed.close()
     _unopened.append(borrowed)
+
+
+def close_unused() -> None:
+    """Calls take the newest, so those that a lower load does not need grow old."""
+    with suppress(IndexError):
+        while _open[0].returned_at < time.monotonic() - IDLE_SECONDS:
+            borrowed = _open.popleft()
+            borrowed.close()
+            _unopened.append(borrowed)
 
 
 def close_idle() -> None:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from contextvars import Context, copy_context
 from functools import cache, partial
 from importlib import import_module
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from asgiref.sync import ThreadSensitiveContext, sync_to_async
@@ -60,8 +60,10 @@ class Threads(Runner):
         # An executor's futures would cost a quick call a fifth of its time.
         while True:
             with logging_errors("put away a call's connections"):
-                while True:
-                    self._make(*self._calls.get())
+                with suppress(Empty):
+                    while True:
+                        self._make(*self._calls.get(timeout=call_connections.IDLE_SECONDS))
+                call_connections.close_unused()
 
     def _make(self, call: Call, ended: Ended) -> None:
         name, borrowed = call.command.name, call_connections.borrow()

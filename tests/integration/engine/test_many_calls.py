@@ -12,9 +12,10 @@ from django.db import connection
 from leveling import Dependency, Job, Reject, Status, command, query
 from leveling.models import Failure, Operation
 from leveling.testing import Unlimited, drain
-from leveling.worker import runners
+from leveling.worker import call_connections, runners
 from leveling.worker.calls import Stuck
 from leveling.worker.execution import execute
+from tests.support import wait_until
 from tests.support.commands import Note, declare_call, operation, send, status, submit
 from tests.support.fleet import warm_up
 
@@ -157,3 +158,17 @@ def test_only_a_handler_that_seldom_queries_gets_many_threads(monkeypatch, queri
     execute(declared.name, *send(declared), Unlimited)
     assert (len(seen), succeeded()) == (threads, 164)
     assert 1 <= other_connections() <= 16
+
+
+def test_the_connections_of_a_burst_are_closed_when_it_is_over(monkeypatch):
+    monkeypatch.setattr(call_connections, "IDLE_SECONDS", 0.2)
+    everyone, seen = threading.Barrier(8), []
+
+    def handler(job: Job[Note]):
+        Group.objects.exists()
+        everyone.wait(60)
+        seen.append(connection.connection)
+
+    run(command("test.burst", owner="tests", dependency=wide)(handler), 8, Unlimited)
+    assert (succeeded(), len(set(seen))) == (8, 8)
+    wait_until(lambda: all(each.closed for each in seen), "the connections to be closed")
