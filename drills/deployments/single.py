@@ -29,7 +29,7 @@ MAIL_PER_SECOND, MAIL_CONCURRENCY = 18, 4
 
 class Deployment:
     machines: tuple[str, ...] = ("a",)
-    max_connections = 50
+    max_connections = 100
 
     def __init__(self, folder: Path, build: Build, provider: SmtpServer) -> None:
         self.home, self.build, self.provider = Home(folder), build, provider

@@ -11,7 +11,6 @@ from tests.support.providers import SmtpServer
 
 class Upgrade(Deployment):
     machines = ("a", "b")
-    max_connections = 100
 
     def __init__(self, folder: Path, build: Build, provider: SmtpServer) -> None:
         self.present = build
