@@ -21,13 +21,21 @@ _BY_LINK = "Unsubscribed through a link in one of this shop's mails."
 _FROM_FILE = "The file of an earlier campaign said not to mail this person."
 
 _SALT = "orders.unsubscribe"
-_THESE = "SELECT json_array_elements_text(%(pseudonyms)s)"
-_AMONG = f"SELECT pseudonym, from_file FROM orders_optout WHERE pseudonym IN ({_THESE})"
-_REMEMBER = f"""
-    INSERT INTO orders_optout (pseudonym, from_file, created_at)
-    SELECT *, true, now() FROM ({_THESE}) AS listed ON CONFLICT DO NOTHING
+_ALL = """
+    SELECT pseudonym, false AS from_file FROM orders_optout
+    UNION ALL SELECT pseudonym, true FROM orders_fileoptout
 """
-_TAKE_BACK = f"DELETE FROM orders_optout WHERE from_file AND pseudonym IN ({_THESE})"
+_THESE = "SELECT json_array_elements_text(%(pseudonyms)s)"
+_AMONG = f"""
+    SELECT pseudonym, bool_and(from_file) FROM ({_ALL}) AS optouts
+    WHERE pseudonym IN ({_THESE}) GROUP BY pseudonym
+"""
+_ONE = f"SELECT 1 FROM ({_ALL}) AS optouts WHERE pseudonym = %(pseudonym)s"
+_REMEMBER = f"""
+    INSERT INTO orders_fileoptout (pseudonym, created_at)
+    SELECT *, now() FROM ({_THESE}) AS listed ON CONFLICT DO NOTHING
+"""
+_TAKE_BACK = f"DELETE FROM orders_fileoptout WHERE pseudonym IN ({_THESE})"
 
 
 def link(shop: Shop, email: str) -> str:
@@ -41,15 +49,15 @@ def pseudonym_in(token: str) -> str:
 
 
 def opt_out(pseudonym: str) -> None:
-    OptOut.objects.update_or_create(pseudonym=pseudonym, defaults={"from_file": False})
+    OptOut.objects.get_or_create(pseudonym=pseudonym)
 
 
 def has_used_link(pseudonym: str) -> bool:
-    return OptOut.objects.filter(pseudonym=pseudonym, from_file=False).exists()
+    return OptOut.objects.filter(pseudonym=pseudonym).exists()
 
 
 def is_opted_out(pseudonym: str) -> bool:
-    return OptOut.objects.filter(pseudonym=pseudonym).exists()
+    return bool(query(_ONE, pseudonym=pseudonym))
 
 
 def among(shop: Shop, addresses: Iterable[str], *, agreed: Container[str]) -> dict[str, str]:

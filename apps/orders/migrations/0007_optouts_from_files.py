@@ -7,9 +7,12 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
-        migrations.AddField(
-            model_name="optout",
-            name="from_file",
-            field=models.BooleanField(db_default=False),
+        migrations.CreateModel(
+            name="FileOptOut",
+            fields=[
+                ("pseudonym", models.CharField(max_length=35, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+            ],
+            options={"default_permissions": ()},
         ),
     ]

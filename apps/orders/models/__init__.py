@@ -1,4 +1,12 @@
-from orders.models.campaign import Campaign, Draft, LeftOut, OptOut, Recipient, SuppressedAddress
+from orders.models.campaign import (
+    Campaign,
+    Draft,
+    FileOptOut,
+    LeftOut,
+    OptOut,
+    Recipient,
+    SuppressedAddress,
+)
 from orders.models.order import Event, Order
 from orders.models.report import Report, ReportPart
 from orders.models.requests import CheckoutCounter, RequestKey
@@ -12,6 +20,7 @@ __all__ = [
     "CheckoutCounter",
     "Draft",
     "Event",
+    "FileOptOut",
     "LeftOut",
     "OptOut",
     "Order",

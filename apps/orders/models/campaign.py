@@ -79,9 +79,20 @@ class OptOut(models.Model):
     """Someone who wants no more marketing from a shop. It survives the erasure of their data."""
 
     pseudonym = models.CharField(max_length=35, primary_key=True)
-    # A campaign's file said so, and a later one may take it back. Otherwise they used the link.
-    from_file = models.BooleanField(db_default=False)
     created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.pseudonym
+
+
+class FileOptOut(models.Model):
+    """Someone whom a campaign's file said not to mail. A later file may take this back."""
+
+    pseudonym = models.CharField(max_length=35, primary_key=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        default_permissions = ()
 
     def __str__(self) -> str:
         return self.pseudonym

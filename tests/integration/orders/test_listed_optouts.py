@@ -10,6 +10,7 @@ from django.utils import timezone
 from leveling.testing import drain
 from orders import optouts
 from orders.campaigns import recipients, sending
+from orders.models import OptOut
 from orders.schemas import CampaignWords
 
 ADA = "ada@example.com"
@@ -103,3 +104,9 @@ def test_no_file_takes_back_the_use_of_an_unsubscribe_link(start, shop, client):
     start(saying("Newsletter", "no"))
     for file in (saying("Newsletter", "yes"), PLAIN):
         assert "through a link" in reason_for_ada(start(file))
+
+
+def test_nor_a_link_that_a_web_server_of_0_1_0_took_during_an_upgrade(start, shop):
+    start(saying("Newsletter", "no"))
+    OptOut.objects.get_or_create(pseudonym=shop.pseudonym(ADA))
+    assert "through a link" in reason_for_ada(start(saying("Newsletter", "yes")))
