@@ -30,7 +30,8 @@ CALM_FRAMES = 7
 _SILENT = ("relay", "monitor", "workers")
 _CUT_CALLS = ("unknown", "lease")
 _NO_DATABASE = Expected(may=(*_SILENT, *_CUT_CALLS))
-_NO_RABBITMQ = Expected(may=("broker",))
+# A pool that once lost several children together may exit when Celery 5.7 reconnects.
+_NO_RABBITMQ = Expected(may=("broker", "workers"))
 _NO_REDIS = Expected(may=("redis",))
 
 EXPECTED = {
@@ -45,7 +46,7 @@ EXPECTED = {
     **dict.fromkeys(["kill-postgres", "postgres-full", "postgres-read-only"], _NO_DATABASE),
     **dict.fromkeys(["disk-full", "cut-postgres", "black-hole-postgres"], _NO_DATABASE),
     **dict.fromkeys(["kill-rabbitmq", "wipe-rabbitmq", "cut-rabbitmq"], _NO_RABBITMQ),
-    **dict.fromkeys(["memory-alarm", "black-hole-rabbitmq"], Expected(("broker",))),
+    **dict.fromkeys(["memory-alarm", "black-hole-rabbitmq"], Expected(("broker",), ("workers",))),
     **dict.fromkeys(["kill-redis", "cut-redis"], _NO_REDIS),
     "stale-redis": Expected(may=("redis", "limit")),
     "black-hole-redis": Expected(("redis",)),
@@ -76,6 +77,8 @@ class Overview:
         self._process = deployment.follow("backlog", "--json", "--watch")
         threading.Thread(target=self._read, args=[self._process], daemon=True).start()
         self._await_calm()
+        # The monitor's first measurement may be from before the pools had started.
+        self.wrong.clear()
 
     def begin(self, fault: str) -> None:
         self.seen[fault] = set()
