@@ -29,6 +29,8 @@ CALM_FRAMES = 7
 
 _SILENT = ("relay", "monitor", "workers")
 _CUT_CALLS = ("unknown", "lease")
+# The monitor's first measurement may be from before the pools had started.
+_STARTING = Expected(may=("workers",))
 _NO_DATABASE = Expected(may=(*_SILENT, *_CUT_CALLS))
 # A pool that once lost several children together may exit when Celery 5.7 reconnects.
 _NO_RABBITMQ = Expected(may=("broker", "workers"))
@@ -71,14 +73,12 @@ class Overview:
         self.deployment, self.traffic = deployment, traffic
         self.wrong: dict[tuple[str, str], str] = {}
         self.seen: dict[str, set[str]] = {}
-        self._fault, self._expected, self._over = "no fault", Expected(), False
+        self._fault, self._expected, self._over = "no fault", _STARTING, False
         self._sizes: dict[tuple[str, str], float] = {}
         self._calm_frames = 0
         self._process = deployment.follow("backlog", "--json", "--watch")
         threading.Thread(target=self._read, args=[self._process], daemon=True).start()
         self._await_calm()
-        # The monitor's first measurement may be from before the pools had started.
-        self.wrong.clear()
 
     def begin(self, fault: str) -> None:
         self.seen[fault] = set()
